@@ -1,0 +1,112 @@
+/* What a backend provides. Workloads use it through device.h. */
+#ifndef GV_BACKEND_H
+#define GV_BACKEND_H
+
+#include "backends/base.h"
+
+enum {
+    GV_MAX_DEVICES = 128,
+    GV_MAX_LIBRARIES = 12,
+    GV_MAX_TARGETS = 48,
+    GV_MAX_ARGS = 8,
+    GV_MAX_KERNELS = 8
+};
+enum {
+    GV_ID_SIZE = 96
+};
+
+/* One device as one library describes it. Zero and "" mean unknown. */
+typedef struct {
+    char id[GV_ID_SIZE]; /* "GPU-<uuid>" or "MIG-<uuid>", else "PCI-<address>", else a platform ordinal */
+    char pci[16];        /* 0000:3b:00.0 */
+    char name[128];
+    char runtime[128];     /* the OpenCL platform that reaches it */
+    char ecc[8];           /* "on" or "off" */
+    char compute_mode[16]; /* "default", "exclusive" or "prohibited" */
+    char problem[160];     /* why it could not be described in full */
+    bool cpu, nvidia, integrated, fp64;
+    bool sliced; /* in MIG mode: only its slices compute */
+    int arch;    /* compute capability, 70 for 7.0 */
+    int units, memory_khz, bus_bits, power_limit_mw;
+    int processes;  /* that hold it, ours aside */
+    int ecc_errors; /* uncorrected, since the driver was loaded */
+    bool lost, reset_pending, remap_failed;
+    uint64_t memory, max_buffer, cache;
+} gv_device_info;
+
+typedef struct {
+    char name[64], path[512], version[128];
+} gv_library_info;
+
+/* A run-time compiler that is installed apart from the driver. Versions are 12090 for 12.9. */
+typedef struct {
+    int version, driver_version;
+    size_t target_count;
+    int targets[GV_MAX_TARGETS];
+    gv_error error;
+} gv_toolkit;
+
+/* What a library reports without putting work on any device. Plain data: it crosses processes. */
+typedef struct {
+    size_t device_count, library_count;
+    gv_device_info devices[GV_MAX_DEVICES];
+    gv_library_info libraries[GV_MAX_LIBRARIES];
+    gv_toolkit toolkit;
+    gv_error error;
+} gv_survey;
+
+/* A kernel argument: a buffer, or else a 32-bit value. */
+typedef struct {
+    void *buffer;
+    uint32_t value;
+} gv_arg;
+
+typedef struct {
+    size_t groups, group_size;
+    size_t arg_count;
+    const gv_arg *args;
+} gv_launch;
+
+/*
+ * Failures go to the error given to open(), which outlives the context. Work runs in the order given;
+ * only read, write, finish and timer_stop wait for it. A context holds one program at a time.
+ */
+typedef struct {
+    const char *name;  /* as typed */
+    const char *title; /* as printed */
+    void (*survey)(gv_survey *survey);
+    /* Returns a context to close, even after a failure, or NULL. */
+    void *(*open)(const char *id, gv_device_info *info, gv_error *error);
+    void (*close)(void *context);
+    void (*compile)(void *context, const char *source);
+    void (*unload)(void *context);
+    void *(*kernel)(void *context, const char *name); /* valid until unload */
+    void *(*alloc)(void *context, size_t bytes);
+    void (*release)(void *context, void *buffer);
+    void (*write)(void *context, void *buffer, size_t offset, size_t bytes, const void *from);
+    void (*read)(void *context, void *buffer, size_t offset, size_t bytes, void *to);
+    void (*launch)(void *context, void *kernel, const gv_launch *launch);
+    void (*finish)(void *context);
+    void (*timer_start)(void *context);
+    double (*timer_stop)(void *context); /* device seconds spent on the launches since timer_start */
+} gv_backend;
+
+enum {
+    GV_BACKEND_COUNT = 2
+};
+extern const gv_backend *const gv_backends[GV_BACKEND_COUNT];
+extern const gv_backend gv_cuda_backend, gv_opencl_backend;
+
+/* Appends an entry to a survey and returns it; a full survey has its last entry reused. */
+gv_device_info *gv_survey_add_device(gv_survey *survey);
+gv_library_info *gv_survey_add_library(gv_survey *survey, const char *name, const void *symbol);
+
+void gv_set_uuid(gv_device_info *info, const char *prefix, const unsigned char uuid[16]);
+void gv_set_pci(gv_device_info *info, unsigned domain, unsigned bus, unsigned slot);
+/* CUDA and NVML number compute modes alike. */
+void gv_set_compute_mode(gv_device_info *info, unsigned mode);
+
+/* Leaves this process only one NVIDIA card to see, and no compile cache that would hide an upgrade. */
+void gv_isolate_nvidia(const char *id);
+
+#endif

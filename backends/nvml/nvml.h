@@ -1,0 +1,11 @@
+/* NVIDIA's management library, which sees the cards that CUDA_VISIBLE_DEVICES hides and those that are sick.
+ */
+#ifndef GV_NVML_H
+#define GV_NVML_H
+
+#include "backends/backend.h"
+
+/* Lists cards in NVML's order, each followed by its MIG slices. */
+void gv_nvml_survey(gv_survey *survey);
+
+#endif

@@ -1,0 +1,149 @@
+/* Loading the ICD loader, and naming its devices as CUDA and NVML name them. */
+#include "backends/library.h"
+#include "backends/opencl/api.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    MAX_PLATFORMS = 16,
+    NVIDIA_VENDOR = 0x10DE
+};
+/* Undocumented queries of NVIDIA drivers that predate cl_khr_pci_bus_info. */
+enum {
+    PCI_BUS_NV = 0x4008,
+    PCI_SLOT_NV = 0x4009,
+    PCI_DOMAIN_NV = 0x400A
+};
+
+gv_opencl_api gv_cl;
+#define SYMBOL(name) {#name, offsetof(gv_opencl_api, name), true},
+static const gv_symbol symbols[] = {GV_OPENCL_FUNCTIONS(SYMBOL)};
+
+bool gv_opencl_check(cl_int code, const char *call, gv_error *error)
+{
+    static const struct {
+        cl_int code;
+        gv_error_kind kind;
+        const char *text;
+    } known[] = {
+        {GV_CL_PLATFORM_NOT_FOUND_KHR, GV_E_ABSENT, "no OpenCL platform is installed"},
+        {CL_DEVICE_NOT_FOUND, GV_E_NO_DEVICE, "device not found"},
+        {CL_DEVICE_NOT_AVAILABLE, GV_E_BUSY, "device not available"},
+        {CL_COMPILER_NOT_AVAILABLE, GV_E_COMPILE, "compiler not available"},
+        {CL_BUILD_PROGRAM_FAILURE, GV_E_COMPILE, "build failed"},
+        {CL_MEM_OBJECT_ALLOCATION_FAILURE, GV_E_NO_MEMORY, "out of device memory"},
+        {CL_INVALID_BUFFER_SIZE, GV_E_NO_MEMORY, "buffer too large"},
+        {CL_OUT_OF_HOST_MEMORY, GV_E_NO_MEMORY, "out of host memory"},
+        /* Drivers use it for faults and for exhausted memory alike, so it cannot convict the card. */
+        {CL_OUT_OF_RESOURCES, GV_E_REFUSED, "out of resources"},
+        {CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, GV_E_DEVICE, "a kernel ended abnormally"},
+    };
+    if (code == CL_SUCCESS)
+        return true;
+    for (size_t i = 0; i < GV_COUNT(known); i++)
+        if (known[i].code == code)
+            return gv_fail(error, known[i].kind, call, code, "%s returned %d (%s)", call, code,
+                           known[i].text);
+    return gv_fail(error, GV_E_REFUSED, call, code, "%s returned %d", call, code);
+}
+
+/* For queries that a device may not know. */
+static bool ask(cl_device_id device, cl_device_info what, void *value, size_t size)
+{
+    return gv_cl.clGetDeviceInfo(device, what, size, value, NULL) == CL_SUCCESS;
+}
+
+static void find_address(cl_device_id device, gv_device_info *info)
+{
+    cl_uint at[4] = {0}; /* domain, bus, slot, function */
+    if (ask(device, GV_CL_DEVICE_PCI_BUS_INFO_KHR, at, sizeof at)) {
+        gv_set_pci(info, at[0], at[1], at[2]);
+    } else if (info->nvidia && ask(device, PCI_BUS_NV, &at[1], sizeof *at) &&
+               ask(device, PCI_SLOT_NV, &at[2], sizeof *at)) {
+        ask(device, PCI_DOMAIN_NV, &at[0], sizeof *at);
+        gv_set_pci(info, at[0], at[1] & 0xff, at[2] >> 3);
+    }
+}
+
+static void identify(cl_device_id device, const char *platform, cl_uint ordinal, gv_device_info *info)
+{
+    static const unsigned char unset[16];
+    unsigned char uuid[16] = {0};
+    if (!info->cpu)
+        find_address(device, info);
+    /* CPU runtimes give one UUID to all their devices. */
+    if (!info->cpu && ask(device, GV_CL_DEVICE_UUID_KHR, uuid, sizeof uuid) && memcmp(uuid, unset, 16) != 0)
+        gv_set_uuid(info, info->nvidia && strstr(info->name, " MIG ") ? "MIG" : "GPU", uuid);
+    else if (*info->pci)
+        GV_SET(info->id, "PCI-%s", info->pci);
+    else
+        GV_SET(info->id, "%s-%s-%u", info->cpu ? "cpu" : "gpu", platform, ordinal);
+}
+
+static bool describe(cl_device_id device, gv_device_info *info, gv_error *error)
+{
+    char name[1024] = "";
+    cl_device_type type = 0;
+    cl_uint vendor = 0, units = 0;
+    cl_bool unified = CL_FALSE;
+    cl_device_fp_config doubles = 0;
+#define NEED(what, value) GV_CL(error, clGetDeviceInfo, device, what, sizeof(value), &(value), NULL)
+    if (!NEED(CL_DEVICE_NAME, name) || !NEED(CL_DEVICE_TYPE, type) || !NEED(CL_DEVICE_VENDOR_ID, vendor) ||
+        !NEED(CL_DEVICE_MAX_COMPUTE_UNITS, units) || !NEED(CL_DEVICE_GLOBAL_MEM_SIZE, info->memory) ||
+        !NEED(CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_buffer))
+        return false;
+    ask(device, CL_DEVICE_DOUBLE_FP_CONFIG, &doubles, sizeof doubles);
+    ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified);
+    GV_SET(info->name, "%s", name);
+    info->cpu = type & CL_DEVICE_TYPE_CPU; /* an emulator claims every type, and is no GPU */
+    info->nvidia = vendor == NVIDIA_VENDOR;
+    info->units = (int)units;
+    info->fp64 = doubles != 0;
+    info->integrated = unified && !info->cpu;
+    return info->cpu || (type & CL_DEVICE_TYPE_GPU);
+}
+
+static void survey_platform(cl_platform_id platform, gv_survey *survey, cl_device_id *handles)
+{
+    gv_error *error = &survey->error;
+    char name[1024] = "", version[1024] = "", suffix[64] = "opencl";
+    cl_device_id devices[GV_MAX_DEVICES];
+    cl_uint count = 0;
+    if (!GV_CL(error, clGetPlatformInfo, platform, CL_PLATFORM_NAME, sizeof name, name, NULL))
+        return;
+    gv_cl.clGetPlatformInfo(platform, GV_CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
+    for (char *c = suffix; *c; c++)
+        *c = isalnum((unsigned char)*c) ? (char)tolower((unsigned char)*c) : '_';
+    cl_int code = gv_cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, GV_MAX_DEVICES, devices, &count);
+    if (code == CL_DEVICE_NOT_FOUND || !gv_opencl_check(code, "clGetDeviceIDs", error) || !count)
+        return;
+
+    /* cl_khr_icd makes every handle start with a pointer to its driver's table of functions. */
+    void *const *dispatch = *(void *const *const *)platform;
+    ask(devices[0], CL_DRIVER_VERSION, version, sizeof version);
+    GV_SET(gv_survey_add_library(survey, name, dispatch[1])->version, "%s", version);
+
+    for (cl_uint i = 0; i < count && i < GV_MAX_DEVICES; i++) {
+        gv_device_info info = {0};
+        if (!describe(devices[i], &info, error))
+            continue;
+        identify(devices[i], suffix, i, &info);
+        GV_SET(info.runtime, "%s", name);
+        *gv_survey_add_device(survey) = info;
+        handles[survey->device_count - 1] = devices[i];
+    }
+}
+
+void gv_opencl_discover(gv_survey *survey, cl_device_id handles[GV_MAX_DEVICES])
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (!gv_library_load("libOpenCL.so.1", symbols, GV_COUNT(symbols), &gv_cl, GV_E_ABSENT, GV_E_DRIVER,
+                         &survey->error))
+        return;
+    gv_survey_add_library(survey, "opencl", (const void *)gv_cl.clGetPlatformIDs);
+    if (GV_CL(&survey->error, clGetPlatformIDs, MAX_PLATFORMS, platforms, &count))
+        for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
+            survey_platform(platforms[i], survey, handles);
+}

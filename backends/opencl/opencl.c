@@ -1,0 +1,210 @@
+/* The OpenCL backend, for any vendor's 1.2 or later. */
+#include "backends/opencl/api.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gv_error *error;
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    cl_kernel kernels[GV_MAX_KERNELS];
+    size_t kernel_count;
+    bool timing;
+    cl_event first, last; /* of the launches being timed; last is NULL while there is only one */
+} opencl_context;
+
+static void opencl_survey(gv_survey *survey)
+{
+    cl_device_id handles[GV_MAX_DEVICES];
+    gv_opencl_discover(survey, handles);
+}
+
+static cl_device_id find_device(const char *id, gv_device_info *info, gv_error *error)
+{
+    cl_device_id handles[GV_MAX_DEVICES], found = NULL;
+    gv_survey *survey = gv_calloc(1, sizeof *survey, error);
+    if (!survey)
+        return NULL;
+    gv_opencl_discover(survey, handles);
+    for (size_t i = 0; i < survey->device_count && !found; i++)
+        if (strcmp(survey->devices[i].id, id) == 0) {
+            *info = survey->devices[i];
+            found = handles[i];
+        }
+    if (!found && survey->error.kind)
+        *error = survey->error;
+    else if (!found)
+        gv_fail(error, GV_E_NO_DEVICE, "clGetDeviceIDs", 0, "no OpenCL platform offers %s", id);
+    free(survey);
+    return found;
+}
+
+static void *opencl_open(const char *id, gv_device_info *info, gv_error *error)
+{
+    cl_device_id device = find_device(id, info, error);
+    opencl_context *self = device ? gv_calloc(1, sizeof *self, error) : NULL;
+    if (!self)
+        return NULL;
+    self->error = error;
+    self->device = device;
+    cl_int code = CL_SUCCESS;
+    self->context = gv_cl.clCreateContext(NULL, 1, &device, NULL, NULL, &code);
+    if (gv_opencl_check(code, "clCreateContext", error)) {
+        self->queue = gv_cl.clCreateCommandQueue(self->context, device, CL_QUEUE_PROFILING_ENABLE, &code);
+        gv_opencl_check(code, "clCreateCommandQueue", error);
+    }
+    return self;
+}
+
+static void release_event(opencl_context *self, cl_event *event)
+{
+    if (*event)
+        GV_CL(self->error, clReleaseEvent, *event);
+    *event = NULL;
+}
+
+static void opencl_close(void *context)
+{
+    opencl_context *self = context;
+    release_event(self, &self->first);
+    release_event(self, &self->last);
+    if (self->queue)
+        GV_CL(self->error, clReleaseCommandQueue, self->queue);
+    if (self->context)
+        GV_CL(self->error, clReleaseContext, self->context);
+    free(self);
+}
+
+static void append_build_log(opencl_context *self)
+{
+    size_t size = 0;
+    gv_cl.clGetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = gv_calloc(size + 1, 1, self->error);
+    if (log && GV_CL(self->error, clGetProgramBuildInfo, self->program, self->device, CL_PROGRAM_BUILD_LOG,
+                     size, log, NULL))
+        GV_APPEND(self->error->text, ": %s", log);
+    free(log);
+}
+
+static void opencl_compile(void *context, const char *source)
+{
+    opencl_context *self = context;
+    cl_int code = CL_SUCCESS;
+    self->program = gv_cl.clCreateProgramWithSource(self->context, 1, &source, NULL, &code);
+    if (gv_opencl_check(code, "clCreateProgramWithSource", self->error) &&
+        !GV_CL(self->error, clBuildProgram, self->program, 1, &self->device, "-cl-std=CL1.2 -w", NULL, NULL))
+        append_build_log(self);
+}
+
+static void opencl_unload(void *context)
+{
+    opencl_context *self = context;
+    while (self->kernel_count)
+        GV_CL(self->error, clReleaseKernel, self->kernels[--self->kernel_count]);
+    if (self->program)
+        GV_CL(self->error, clReleaseProgram, self->program);
+    self->program = NULL;
+}
+
+static void *opencl_kernel(void *context, const char *name)
+{
+    opencl_context *self = context;
+    cl_int code = CL_SUCCESS;
+    cl_kernel kernel = gv_cl.clCreateKernel(self->program, name, &code);
+    if (!gv_opencl_check(code, "clCreateKernel", self->error))
+        return NULL;
+    return self->kernels[self->kernel_count++] = kernel;
+}
+
+static void *opencl_alloc(void *context, size_t bytes)
+{
+    opencl_context *self = context;
+    cl_int code = CL_SUCCESS;
+    cl_mem buffer = gv_cl.clCreateBuffer(self->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    return gv_opencl_check(code, "clCreateBuffer", self->error) ? buffer : NULL;
+}
+
+static void opencl_release(void *context, void *buffer)
+{
+    opencl_context *self = context;
+    GV_CL(self->error, clReleaseMemObject, buffer);
+}
+
+static void opencl_write(void *context, void *buffer, size_t offset, size_t bytes, const void *from)
+{
+    opencl_context *self = context;
+    GV_CL(self->error, clEnqueueWriteBuffer, self->queue, buffer, CL_TRUE, offset, bytes, from, 0, NULL,
+          NULL);
+}
+
+static void opencl_read(void *context, void *buffer, size_t offset, size_t bytes, void *to)
+{
+    opencl_context *self = context;
+    GV_CL(self->error, clEnqueueReadBuffer, self->queue, buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL);
+}
+
+static void opencl_launch(void *context, void *kernel, const gv_launch *launch)
+{
+    opencl_context *self = context;
+    for (cl_uint i = 0; i < launch->arg_count; i++) {
+        const gv_arg *arg = &launch->args[i];
+        if (!GV_CL(self->error, clSetKernelArg, kernel, i,
+                   arg->buffer ? sizeof arg->buffer : sizeof arg->value,
+                   arg->buffer ? (const void *)&arg->buffer : (const void *)&arg->value))
+            return;
+    }
+    release_event(self, &self->last);
+    cl_event *event = !self->timing ? NULL : self->first ? &self->last : &self->first;
+    size_t items = launch->groups * launch->group_size;
+    GV_CL(self->error, clEnqueueNDRangeKernel, self->queue, kernel, 1, NULL, &items, &launch->group_size, 0,
+          NULL, event);
+}
+
+static void opencl_finish(void *context)
+{
+    opencl_context *self = context;
+    GV_CL(self->error, clFinish, self->queue);
+}
+
+static void opencl_timer_start(void *context)
+{
+    opencl_context *self = context;
+    self->timing = true;
+}
+
+static double opencl_timer_stop(void *context)
+{
+    opencl_context *self = context;
+    cl_event last = self->last ? self->last : self->first;
+    cl_ulong start = 0, end = 0;
+    if (last && GV_CL(self->error, clWaitForEvents, 1, &last) &&
+        GV_CL(self->error, clGetEventProfilingInfo, self->first, CL_PROFILING_COMMAND_START, sizeof start,
+              &start, NULL))
+        GV_CL(self->error, clGetEventProfilingInfo, last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    release_event(self, &self->first);
+    release_event(self, &self->last);
+    self->timing = false;
+    return end > start ? 1e-9 * (double)(end - start) : 0;
+}
+
+const gv_backend gv_opencl_backend = {
+    .name = "opencl",
+    .title = "OpenCL",
+    .survey = opencl_survey,
+    .open = opencl_open,
+    .close = opencl_close,
+    .compile = opencl_compile,
+    .unload = opencl_unload,
+    .kernel = opencl_kernel,
+    .alloc = opencl_alloc,
+    .release = opencl_release,
+    .write = opencl_write,
+    .read = opencl_read,
+    .launch = opencl_launch,
+    .finish = opencl_finish,
+    .timer_start = opencl_timer_start,
+    .timer_stop = opencl_timer_stop,
+};
