@@ -1,0 +1,112 @@
+/* `bandwidth`: the better of a copy and an in-place update, counting bytes read plus bytes written. */
+#include "kernels/check.h"
+
+#include <math.h>
+
+enum {
+    MIB,
+    PASSES
+};
+static const gv_key keys[] = {
+    [MIB] = {"mib", 1024, 1, 32768, true},
+    [PASSES] = {"passes", 4, 1, 100, true},
+};
+
+/* Odd, so that no two words of a half are alike. */
+#define MULTIPLIER 0x9E3779B1U
+enum {
+    GPU_GROUP = 256,
+    PARTS = 4,
+    ROW_WORDS = 1024
+};
+
+extern const char gv_text_bandwidth[];
+
+static gv_needs needs(const gv_task *task)
+{
+    uint64_t bytes = (uint64_t)task->params[MIB] * GV_MIB;
+    return (gv_needs){.total = bytes, .largest_buffer = bytes};
+}
+
+static size_t pack_words(const gv_task *task)
+{
+    return task->cpu_shape ? 16 : 4;
+}
+
+static size_t depth(const gv_task *task)
+{
+    return task->cpu_shape ? 1024 : 1;
+}
+
+static void setup(gv_job *job)
+{
+    gv_define(job, "GROUP", gv_group(&job->task, GPU_GROUP));
+    gv_define(job, "PACK_WORDS", pack_words(&job->task));
+    gv_define(job, "PARTS", PARTS);
+    gv_define(job, "DEPTH", depth(&job->task));
+    GV_APPEND(job->defines, "#define MULTIPLIER %uu\n", MULTIPLIER);
+    gv_job_build(job, gv_text_bandwidth, false, needs(&job->task).total);
+}
+
+static double sample(gv_job *job)
+{
+    gv_device *device = job->device;
+    size_t passes = (size_t)job->task.params[PASSES], group = gv_group(&job->task, GPU_GROUP);
+    size_t groups = job->output_bytes / (4 * pack_words(&job->task) * PARTS * depth(&job->task) * group);
+    GV_LAUNCH(device, "restore", gv_sum_groups(job), gv_sum_group(job), GV_BUFFER(job->output),
+              GV_VALUE(job->task.seed));
+
+    /* There and back moves as many bytes as one update of both halves. */
+    gv_device_timer_start(device);
+    for (size_t i = 0; i < 2 * passes; i++)
+        GV_LAUNCH(device, "copy_half", groups / 2, group, GV_BUFFER(job->output), GV_VALUE(i % 2));
+    double copying = gv_device_timer_stop(device);
+
+    gv_device_timer_start(device);
+    for (size_t i = 0; i < passes; i++)
+        GV_LAUNCH(device, "update_all", groups, group, GV_BUFFER(job->output));
+    double updating = gv_device_timer_stop(device);
+    return 2e-9 * (double)(passes * job->output_bytes) / fmin(copying, updating);
+}
+
+static void check_row(gv_job *job, size_t offset, const void *row)
+{
+    const uint32_t *words = row;
+    size_t half = job->output_bytes / 2;
+    /* The second half misses the last copy. */
+    uint32_t added = 3 * (uint32_t)job->task.params[PASSES] - (offset >= half);
+    uint32_t first = (uint32_t)(offset % half / 4) * MULTIPLIER + job->task.seed + added, differences = 0;
+    for (uint32_t i = 0, wanted = first; i < ROW_WORDS; i++, wanted += MULTIPLIER)
+        differences |= words[i] ^ wanted;
+    for (uint32_t i = 0, wanted = first; differences && i < ROW_WORDS; i++, wanted += MULTIPLIER)
+        if (words[i] != wanted)
+            gv_reject(job, GV_OFF_REFERENCE, offset + 4 * (size_t)i, "found 0x%08x instead of 0x%08x",
+                      words[i], wanted);
+}
+
+static void check(gv_job *job)
+{
+    size_t row_bytes = ROW_WORDS * sizeof(uint32_t);
+    gv_scan(job, 0, job->output_bytes / row_bytes, row_bytes, check_row);
+    gv_digest(job, &job->read, sizeof job->read);
+}
+
+static void locate(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE])
+{
+    (void)job;
+    gv_format(place, GV_PLACE_SIZE, "word %zu", offset / 4);
+}
+
+const gv_workload gv_bandwidth = {
+    .name = "bandwidth",
+    .unit = "GB/s",
+    .revision = 1,
+    .section = "bandwidth",
+    .keys = keys,
+    .key_count = GV_COUNT(keys),
+    .needs = needs,
+    .setup = setup,
+    .sample = sample,
+    .check = check,
+    .locate = locate,
+};

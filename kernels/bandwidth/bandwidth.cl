@@ -1,0 +1,37 @@
+/* Streams memory. Every pass adds one to every word, so a pass that was skipped shows in the output. */
+typedef JOIN(uint, PACK_WORDS) pack;
+
+/* A group takes DEPTH packs from each of PARTS distant parts of the range, to keep many loads in flight. */
+INLINE void add_one(GLOBAL const pack *from, GLOBAL pack *to, ulong packs)
+{
+    for (uint step = 0; step < DEPTH; step++) {
+        ulong at = ((ulong)GROUP_ID * DEPTH + step) * GROUP + LOCAL_ID;
+        pack held[PARTS];
+        UNROLLED_FOR(int part = 0; part < PARTS; part++)
+            held[part] = from[at + part * (packs / PARTS)];
+        UNROLLED_FOR(int part = 0; part < PARTS; part++)
+            to[at + part * (packs / PARTS)] = held[part] + 1u;
+    }
+}
+
+#define HALF (OUTPUT_WORDS / PACK_WORDS / 2)
+
+KERNEL(GROUP) copy_half(GLOBAL pack *data, uint source)
+{
+    add_one(data + source * HALF, data + (1 - source) * HALF, HALF);
+}
+
+KERNEL(GROUP) update_all(GLOBAL pack *data)
+{
+    add_one(data, data, 2 * HALF);
+}
+
+/* The first half gets values that depend on the address, and the second poison. */
+KERNEL(SUM_GROUP) restore(GLOBAL WIDE(uint) * words, uint seed)
+{
+    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES)
+    {
+        words[at] = at < OUTPUT_WORDS / LANES / 2 ? (LANE_INDEX + (uint)at * LANES) * MULTIPLIER + seed
+                                                  : (WIDE(uint))(POISON);
+    }
+}

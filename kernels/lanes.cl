@@ -1,0 +1,71 @@
+/*
+ * The lane type that all arithmetic is written over: 16 wide in the CPU shape, a scalar in the GPU shape.
+ * Every fused operation is spelled out and nothing divides, so all devices compute the same bits.
+ */
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define UNROLLED_FOR _Pragma("unroll") for
+
+#if FP64
+#define REAL double
+#define BITS long
+#else
+#define REAL float
+#define BITS int
+#endif
+
+#if CPU_SHAPE
+#define WIDE(type) JOIN(type, LANES)
+#define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
+#define LOAD(from) JOIN(vload, LANES)(0, from)
+#define STORE(to, value) JOIN(vstore, LANES)(value, 0, to)
+/* vload is built from scalar loads, which the optimiser shares between overlapping vectors, at a loss. */
+#define LOAD_LOCAL(from) (*(LOCAL const loose_lanes *)(from))
+#define LANE_INDEX (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define GATHER4(t, a, b, c, d) t[a], t[b], t[c], t[d]
+#define GATHER(t, k)                                                                                         \
+    (lanes)(GATHER4(t, k.s0, k.s1, k.s2, k.s3), GATHER4(t, k.s4, k.s5, k.s6, k.s7),                          \
+            GATHER4(t, k.s8, k.s9, k.sa, k.sb), GATHER4(t, k.sc, k.sd, k.se, k.sf))
+#else
+#define WIDE(type) type
+#define CONVERT(type, value) ((type)(value))
+#define LOAD(from) (*(from))
+#define STORE(to, value) (*(to) = (value))
+#define LOAD_LOCAL(from) (*(from))
+#define LANE_INDEX 0u
+#define GATHER(table, k) table[k]
+#endif
+
+typedef REAL real;
+typedef WIDE(REAL) lanes;
+typedef WIDE(BITS) lane_bits;
+typedef lanes loose_lanes __attribute__((aligned(sizeof(real))));
+
+/* Hints for a CPU's caches. STORE_ONCE takes an aligned vector that will not be read again soon. */
+#if CPU_SHAPE && defined(__clang__)
+#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
+#define STORE_ONCE(to, value) __builtin_nontemporal_store(value, (GLOBAL lanes *)(to))
+#else
+#define PREFETCH(at)
+#define STORE_ONCE(to, value) STORE(to, value)
+#endif
+
+/* A constant in every lane. Write it as a hexadecimal double that `real` holds exactly. */
+#if FP64
+#define ALL(constant) ((lanes)(constant))
+#else
+#define ALL(constant) ((lanes)(JOIN(constant, f)))
+#endif
+
+/* 1 / x for a positive normal x. Hardware estimates differ between devices; a seed from the bits does not. */
+INLINE lanes reciprocal(lanes x)
+{
+#if FP64
+    lanes r = as_lanes(0x7FDE623822FC16E6L - (as_lane_bits(x) & 0x7FFFFFFFFFFFFFFFL));
+#else
+    lanes r = as_lanes(0x7EF311C7 - (as_lane_bits(x) & 0x7FFFFFFF));
+#endif
+    UNROLLED_FOR(int i = 0; i < 3 + FP64; i++)
+        r = fma(r, fma(-x, r, ALL(1.0)), r);
+    return r;
+}

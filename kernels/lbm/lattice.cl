@@ -1,0 +1,151 @@
+/*
+ * BGK lattice Boltzmann on Q velocities, in place (the AA pattern). Velocity 0 rests; 2k - 1 and 2k are
+ * opposite. An even step touches only a cell's own slots, and leaves each population in its opposite's.
+ * An odd step reaches slot j of the neighbour at c_j, and so both streams and restores the order.
+ */
+#define COMPONENT(packed, i) ((int)((packed) >> 2 * (i)&3) - 1)
+#define CX(i) COMPONENT(PACKED_X, i)
+#define CY(i) COMPONENT(PACKED_Y, i)
+#define CZ(i) COMPONENT(PACKED_Z, i)
+#define OPPOSITE(i) ((i) ? (((i)-1) ^ 1) + 1 : 0)
+#define DIAGONAL(i) (CX(i) * CX(i) + CY(i) * CY(i) + CZ(i) * CZ(i) == 2)
+
+/* sum += c * value for a constant c of -1, 0 or 1, at the cost of one addition or none. */
+INLINE void accumulate(lanes *sum, bool *started, int c, lanes value)
+{
+    if (c)
+        *sum = !*started ? (c > 0 ? value : -value) : c > 0 ? *sum + value : *sum - value;
+    *started |= c != 0;
+}
+
+/* `sense` is -1 when the populations arrive mirrored, which only the body force can tell. */
+INLINE void collide(lanes f[Q], int sense)
+{
+    lanes rho = f[0], ux = 0, uy = 0, uz = 0;
+    bool has_x = false, has_y = false, has_z = false;
+    UNROLLED_FOR(int i = 1; i < Q; i += 2) {
+        rho += f[i] + f[i + 1];
+        accumulate(&ux, &has_x, CX(i), f[i] - f[i + 1]);
+        accumulate(&uy, &has_y, CY(i), f[i] - f[i + 1]);
+        accumulate(&uz, &has_z, CZ(i), f[i] - f[i + 1]);
+    }
+    lanes volume = reciprocal(rho), g = sense > 0 ? ALL(FORCE) : -ALL(FORCE);
+    /* A product with an addend, even a zero one, cannot be contracted into the sums below. */
+    ux = fma(ux, volume, CHANNEL ? ALL(0.5) * g : ALL(0.0));
+    uy = fma(uy, volume, ALL(0.0));
+    uz = fma(uz, volume, ALL(0.0));
+    lanes base = fma(fma(ux, ux, fma(uy, uy, uz * uz)), ALL(-1.5), ALL(1.0));
+    /* Guo's force term, over omega so that it shares the equilibrium's factor. */
+    lanes push = g * ALL(GUO);
+    if (CHANNEL)
+        base = fma(push, -ux, base);
+
+    f[0] = fma(f[0], ALL(KEEP), rho * ALL(REST_WEIGHT) * base);
+    UNROLLED_FOR(int i = 1; i < Q; i += 2) {
+        lanes cu = 0;
+        bool started = false;
+        accumulate(&cu, &started, CX(i), ux);
+        accumulate(&cu, &started, CY(i), uy);
+        accumulate(&cu, &started, CZ(i), uz);
+        lanes even = fma(cu * ALL(4.5), cu, base), odd = cu;
+        if (CHANNEL && CX(i)) {
+            even = fma(push * (real)(3 * CX(i)), cu, even);
+            odd = fma(push, (lanes)(CX(i)) * ALL(THIRD), cu);
+        }
+        lanes weight = rho * (DIAGONAL(i) ? ALL(DIAGONAL_WEIGHT) : ALL(AXIS_WEIGHT));
+        f[i] = fma(f[i], ALL(KEEP), weight * fma(odd, ALL(3.0), even));
+        f[i + 1] = fma(f[i + 1], ALL(KEEP), weight * fma(odd, ALL(-3.0), even));
+    }
+}
+
+INLINE uint wrap(uint at, int shift, uint size)
+{
+    return shift > 0 ? (at + 1 == size ? 0 : at + 1) : shift < 0 ? (at ? at : size) - 1 : at;
+}
+
+/* The row that holds what slot j of row (y, z) refers to in this step, and the shift along it. */
+INLINE GLOBAL real *find_row(GLOBAL real *grid, int j, uint y, uint z, int odd, int *shift)
+{
+    bool bounced = odd && CHANNEL && y + CY(j) >= NY;
+    int moves = odd && !bounced;
+    *shift = moves * CX(j);
+    uint row = wrap(z, moves * CZ(j), NZ) * NY + wrap(y, moves * CY(j), NY);
+    return grid + (ulong)(bounced ? OPPOSITE(j) : j) * SLOT_ROWS * PITCH + row * PITCH;
+}
+
+INLINE void update(GLOBAL real *const at[Q], uint x, int odd)
+{
+    lanes f[Q];
+    UNROLLED_FOR(int j = 0; j < Q; j++) {
+        PREFETCH(at[j] + x + 512 / sizeof(real));
+        f[j] = LOAD(at[j] + x);
+    }
+    collide(f, odd ? -1 : 1);
+    UNROLLED_FOR(int j = 0; j < Q; j++)
+        STORE(at[j] + x, f[OPPOSITE(j)]);
+}
+
+#if CPU_SHAPE
+/*
+ * A work item takes a row. No other item touches the rows it reaches, so it can lay the value that wraps
+ * round into the spare cell beside each, sweep in whole vectors, and put the value back.
+ */
+INLINE void stream(GLOBAL real *grid, int odd)
+{
+    GLOBAL real *at[Q];
+    int shift[Q];
+    UNROLLED_FOR(int j = 0; j < Q; j++) {
+        at[j] = find_row(grid, j, GROUP_ID % NY, GROUP_ID / NY, odd, &shift[j]) + shift[j];
+        if (shift[j])
+            at[j][shift[j] > 0 ? NX - 1 : 0] = at[j][shift[j] > 0 ? -1 : NX];
+    }
+    for (uint x = 0; x < NX; x += LANES)
+        update(at, x, odd);
+    UNROLLED_FOR(int j = 0; j < Q; j++)
+        if (shift[j])
+            at[j][shift[j] > 0 ? -1 : NX] = at[j][shift[j] > 0 ? NX - 1 : 0];
+}
+#else
+/* A thread takes a cell. Rows are dense, so a warp's cells are neighbours in memory at any size. */
+INLINE void stream(GLOBAL real *grid, int odd)
+{
+    uint cell = GROUP_ID * GROUP + LOCAL_ID;
+    if (cell >= (uint)NX * NY * NZ)
+        return;
+    GLOBAL real *at[Q];
+    UNROLLED_FOR(int j = 0; j < Q; j++) {
+        int shift;
+        at[j] = find_row(grid, j, cell / NX % NY, cell / NX / NY, odd, &shift);
+        at[j] += wrap(cell % NX, shift, NX);
+    }
+    update(at, 0, odd);
+}
+#endif
+
+KERNEL(GROUP) even_step(GLOBAL real *grid)
+{
+    stream(grid, 0);
+}
+
+KERNEL(GROUP) odd_step(GLOBAL real *grid)
+{
+    stream(grid, 1);
+}
+
+/* Repeats the tile over a row of every slot. Padding gets real values too, to keep idle lanes finite. */
+KERNEL(GROUP) restore(GLOBAL real *restrict grid, GLOBAL const real *restrict tile)
+{
+    uint y = GROUP_ID % NY, z = GROUP_ID / NY;
+    for (uint j = 0; j < Q; j++) {
+        GLOBAL const real *from = tile + (((ulong)j * TZ + z % TZ) * TY + y % TY) * TX;
+        GLOBAL real *to = grid + ((ulong)j * SLOT_ROWS + GROUP_ID) * PITCH;
+#if CPU_SHAPE
+        for (uint x = 0; x < PITCH; x += TX)
+            for (uint i = 0; i < min((uint)TX, PITCH - x); i++)
+                to[x + i] = from[i];
+#else
+        for (uint x = LOCAL_ID; x < PITCH; x += GROUP)
+            to[x] = from[x % TX];
+#endif
+    }
+}

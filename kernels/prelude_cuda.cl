@@ -1,0 +1,32 @@
+/* Makes the OpenCL C of the kernels valid CUDA. A CUDA thread is always one lane wide. */
+#ifdef __CUDACC_RTC__
+
+typedef unsigned char uchar;
+typedef unsigned int uint;
+typedef unsigned long long ulong;
+
+#define KERNEL(group_size) extern "C" __global__ __launch_bounds__(group_size) void
+#define INLINE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define restrict __restrict__
+
+#define GROUP_ID blockIdx.x
+#define LOCAL_ID threadIdx.x
+#define BARRIER() __syncthreads()
+
+#if FP64
+#define as_lanes(bits) __longlong_as_double(bits)
+#define as_lane_bits(value) __double_as_longlong(value)
+#else
+#define as_lanes(bits) __int_as_float(bits)
+#define as_lane_bits(value) __float_as_int(value)
+#endif
+
+INLINE uint4 operator+(uint4 pack, uint value)
+{
+    return make_uint4(pack.x + value, pack.y + value, pack.z + value, pack.w + value);
+}
+
+#endif

@@ -1,0 +1,131 @@
+/* What a workload provides, and the job that runs one on a device. */
+#ifndef GV_WORKLOAD_H
+#define GV_WORKLOAD_H
+
+#include "backends/device.h"
+
+enum {
+    GV_MAX_PARAMS = 6,
+    GV_MAX_BLOCKS = 16,
+    GV_PLACE_SIZE = 128
+};
+
+/* A number that users can set, as SECTION.name. */
+typedef struct {
+    const char *name;
+    double standard, least, most;
+    bool whole;
+} gv_key;
+
+/* Everything that decides what a job computes and how. */
+typedef struct {
+    double params[GV_MAX_PARAMS]; /* in the order of the workload's keys */
+    uint32_t seed;
+    bool cpu_shape;
+    int units; /* the device's compute units */
+} gv_task;
+
+typedef struct {
+    uint64_t total, largest_buffer; /* bytes on the device */
+    bool fp64;
+} gv_needs;
+
+/* Two sums over the 32-bit words of the output. See check.h. */
+typedef struct {
+    uint64_t plain, weighted;
+} gv_checksum;
+
+typedef enum {
+    GV_PASSED,
+    GV_TILES_DIFFER,
+    GV_OFF_REFERENCE,
+    GV_SAMPLES_DIFFER,
+    GV_READ_DIFFERS
+} gv_mismatch;
+
+typedef struct {
+    gv_mismatch mismatch;      /* the first one found */
+    char place[GV_PLACE_SIZE]; /* "" when it cannot be told */
+    char detail[192];
+    double max_error;
+    uint64_t digest;
+} gv_outcome;
+
+typedef struct gv_workload gv_workload;
+
+typedef struct {
+    const gv_workload *workload;
+    gv_task task;
+    gv_device *device;
+    const char *dump; /* a folder for the arrays, or NULL */
+    void *state;      /* the workload's own */
+    void *output;     /* the device buffer that is checked */
+    size_t output_bytes;
+    gv_outcome outcome;
+
+    char defines[2048];
+    void *sums;
+    uint32_t salt;
+    gv_checksum read; /* of what the host has read */
+    size_t block_count;
+    void *blocks[GV_MAX_BLOCKS];
+} gv_job;
+
+struct gv_workload {
+    const char *name, *unit;
+    int revision; /* raised by any change to what is timed */
+    const char *section;
+    const gv_key *keys; /* the first is the size, which steps down to fit a small device */
+    size_t key_count;
+    /* Why the parameters do not go together, or NULL. Optional. */
+    const char *(*conflict)(const double *params);
+    gv_needs (*needs)(const gv_task *task);
+    void (*setup)(gv_job *job);
+    /* Restores the input, does the fixed work, and returns its speed in `unit`. */
+    double (*sample)(gv_job *job);
+    /* Reads the whole output through gv_scan, and fills in the outcome. */
+    void (*check)(gv_job *job);
+    /* Says in the workload's own terms what a byte of the output holds. */
+    void (*locate)(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE]);
+};
+
+enum {
+    GV_WORKLOAD_COUNT = 6
+};
+extern const gv_workload *const gv_workloads[GV_WORKLOAD_COUNT];
+extern const gv_workload gv_bandwidth, gv_fma, gv_lbm, gv_lbm_fp64, gv_lbm2d, gv_hiccups;
+
+/* A task with every key at its standard value. */
+gv_task gv_standard_task(const gv_workload *workload);
+
+/* Call gv_job_end afterwards, whatever this returns. */
+bool gv_job_begin(gv_job *job, const gv_workload *workload, const gv_task *task, gv_device *device,
+                  const char *dump);
+void gv_job_end(gv_job *job);
+
+/* For setup(): zeroed host memory that lasts as long as the job, or NULL once the device has an error. */
+void *gv_job_alloc(gv_job *job, size_t count, size_t size);
+/* A device buffer holding a copy of `data`. */
+void *gv_job_upload(gv_job *job, const void *data, size_t bytes);
+
+/* Constants for the kernels. Sizes are compiled in, which turns their divisions into multiplications. */
+void gv_define(gv_job *job, const char *name, uint64_t value);
+void gv_define_real(gv_job *job, const char *name, double value);
+/* Compiles `source` after the preludes, and allocates an output of a multiple of 64 bytes. */
+void gv_job_build(gv_job *job, const char *source, bool fp64, size_t output_bytes);
+
+static inline size_t gv_lanes(const gv_task *task)
+{
+    return task->cpu_shape ? 16 : 1;
+}
+
+/* The CPU shape has one item to a group. */
+static inline size_t gv_group(const gv_task *task, size_t on_gpu)
+{
+    return task->cpu_shape ? 1 : on_gpu;
+}
+
+/* The next of a seeded sequence in [0, 1), the same on every host. */
+double gv_random(uint64_t *state);
+
+#endif
