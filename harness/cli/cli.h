@@ -1,0 +1,47 @@
+/* Commands, and the one table of options that drives both their parsing and their --help. */
+#ifndef GV_CLI_H
+#define GV_CLI_H
+
+#include "harness/results/findings.h"
+
+enum {
+    GV_MAX_OPTIONS = 24,
+    GV_MAX_GIVEN = 256
+};
+
+typedef struct {
+    const char *name;
+    const char *argument; /* as --help shows it; NULL for a flag */
+    const char *help;
+} gv_option;
+
+typedef struct {
+    size_t count;
+    struct {
+        size_t option; /* position in the command's table */
+        const char *value;
+    } given[GV_MAX_GIVEN];
+    char **operands; /* ends with NULL */
+    bool json;
+} gv_arguments;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* as --help shows them; NULL if it takes none */
+    const char *summary, *example;
+    const gv_option *options;
+    size_t option_count;
+    bool passes_on; /* options after the first operand belong to the operand */
+    /* Returns the exit status. An error that it sets is printed. */
+    gv_verdict (*run)(const gv_arguments *arguments, gv_error *error);
+} gv_command;
+
+extern const gv_command gv_run_command, gv_list_command;
+
+/* Parses a command's arguments and runs it. argv[0] is the command's name. */
+gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error);
+
+/* The last value given for an option ("" for a flag), or `otherwise`. */
+const char *gv_given(const gv_arguments *arguments, size_t option, const char *otherwise);
+
+#endif

@@ -1,0 +1,95 @@
+#include "harness/diagnose/explain.h"
+#include "backends/nvml/api.h"
+#include "harness/support/child.h"
+
+#include <string.h>
+
+static const gv_code by_kind[GV_ERROR_KINDS] = {
+    [GV_E_ABSENT] = GV_F_DRIVER_ABSENT,
+    [GV_E_NO_DEVICE] = GV_F_DEVICE_HIDDEN,
+    [GV_E_DRIVER] = GV_F_DRIVER_UNUSABLE,
+    [GV_E_NO_COMPILER] = GV_F_TOOLKIT_ABSENT,
+    [GV_E_OLD_COMPILER] = GV_F_TOOLKIT_TOO_OLD,
+    [GV_E_NEW_COMPILER] = GV_F_TOOLKIT_TOO_NEW,
+    [GV_E_NO_TARGET] = GV_F_TOOLKIT_DROPPED_CARD,
+    [GV_E_COMPILE] = GV_F_COMPILE_FAILED,
+    [GV_E_BUSY] = GV_F_DEVICE_BUSY,
+    [GV_E_NO_MEMORY] = GV_F_OUT_OF_MEMORY,
+    [GV_E_REFUSED] = GV_F_DRIVER_REFUSED,
+    [GV_E_DEVICE] = GV_F_DEVICE_ERROR,
+    [GV_E_HOST] = GV_F_RUN_HOST_ERROR,
+    [GV_E_CRASHED] = GV_F_WORKER_CRASHED,
+    [GV_E_KILLED] = GV_F_WORKER_KILLED,
+    [GV_E_HUNG] = GV_F_WORKER_HUNG,
+    [GV_E_OVERTIME] = GV_F_RUN_OVERTIME,
+    [GV_E_INTERRUPTED] = GV_F_RUN_INTERRUPTED,
+};
+
+/* The errors of cuInit and of context creation that their kind does not explain well enough. */
+static const struct {
+    int number;
+    gv_code code;
+} by_cuda_error[] = {
+    {3, GV_F_DRIVER_INIT},       {34, GV_F_DRIVER_STUB},         {36, GV_F_DRIVER_TOO_OLD},
+    {102, GV_F_DRIVER_LICENCE},  {214, GV_F_ECC_UNCORRECTABLE},  {304, GV_F_DRIVER_DENIED},
+    {800, GV_F_DRIVER_DENIED},   {801, GV_F_DRIVER_UNSUPPORTED}, {802, GV_F_DRIVER_FABRIC},
+    {803, GV_F_DRIVER_MISMATCH}, {804, GV_F_DRIVER_COMPAT},      {805, GV_F_DRIVER_MPS},
+    {806, GV_F_DRIVER_MPS},      {807, GV_F_DRIVER_MPS_FULL},    {808, GV_F_DRIVER_MPS_FULL},
+    {809, GV_F_DRIVER_MPS_FULL},
+};
+
+static gv_code cuda_code(const gv_facts *facts, const gv_error *error)
+{
+    enum {
+        UNKNOWN_ERROR = 999
+    };
+    gv_code code = by_kind[error->kind];
+    const char *path = gv_library_of(&facts->backends[GV_CUDA], "cuda")->path;
+    for (size_t i = 0; i < GV_COUNT(by_cuda_error) && gv_starts_with(error->call, "cu"); i++)
+        if (by_cuda_error[i].number == error->code)
+            code = by_cuda_error[i].code;
+    bool at_start = strcmp(error->call, "cuInit") == 0;
+    if (code == GV_F_DRIVER_UNUSABLE && strcmp(error->call, "dlsym") == 0)
+        return GV_F_DRIVER_TOO_OLD;
+    if (code == GV_F_DRIVER_ABSENT && facts->system.container)
+        return GV_F_CONTAINER_NO_GPU;
+    if (at_start && facts->nvml.error.code == GV_NVML_ERROR_LIB_RM_VERSION_MISMATCH &&
+        code != GV_F_DRIVER_STUB)
+        return GV_F_DRIVER_MISMATCH;
+    if (code == GV_F_DRIVER_MISMATCH && strstr(path, "/compat"))
+        return GV_F_DRIVER_COMPAT;
+    if (at_start && error->code == UNKNOWN_ERROR && !facts->system.uvm)
+        return GV_F_DRIVER_UVM;
+    return code;
+}
+
+static void add_context(json_t *finding, gv_code code, const gv_facts *facts, const gv_card *card)
+{
+    const gv_survey *cuda = &facts->backends[GV_CUDA];
+    if (code == GV_F_DRIVER_STUB || code == GV_F_DRIVER_COMPAT || code == GV_F_DRIVER_MISMATCH)
+        gv_add_evidence(finding, "the library loaded is %s", gv_library_of(cuda, "cuda")->path);
+    if (code == GV_F_DRIVER_MISMATCH && *facts->system.kernel_module)
+        gv_add_evidence(finding, "the kernel module is %s", facts->system.kernel_module);
+    if (code == GV_F_TOOLKIT_TOO_NEW || code == GV_F_TOOLKIT_DROPPED_CARD)
+        gv_add_evidence(finding, "the toolkit loaded is %s", gv_library_of(cuda, "nvrtc")->path);
+    if (code == GV_F_DEVICE_BUSY && card && *card->info.compute_mode)
+        gv_add_evidence(finding, "its compute mode is %s, with %d other process(es) on it",
+                        card->info.compute_mode, card->info.processes);
+}
+
+void gv_explain(gv_findings *findings, const gv_facts *facts, const gv_card *card, size_t backend,
+                const char *during, const gv_error *error)
+{
+    gv_code code = backend == GV_CUDA ? cuda_code(facts, error) : by_kind[error->kind];
+    if (code == GV_F_WORKER_HUNG && strcmp(error->call, gv_phase_names[GV_COMPILE]) == 0)
+        code = GV_F_COMPILER_HUNG;
+    /* OpenCL has no error of its own for an exclusive card that is taken, nor CUDA for a context that won't
+     * fit. */
+    bool held = card && card->info.processes > 0;
+    if (held && (strcmp(error->call, "clCreateContext") == 0 ||
+                 (code == GV_F_OUT_OF_MEMORY && strcmp(error->call, "calloc") != 0)))
+        code = GV_F_DEVICE_BUSY;
+    json_t *finding = gv_find(findings, code, card ? card->info.id : NULL, "%s, %s: %s",
+                              gv_backends[backend]->title, during, error->text);
+    add_context(finding, code, facts, card);
+}

@@ -1,0 +1,42 @@
+#include "harness/diagnose/facts.h"
+#include "harness/cluster/mask.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+gv_facts *gv_facts_new(void)
+{
+    gv_facts *facts = calloc(1, sizeof *facts);
+    if (facts)
+        facts->environment = json_object();
+    return facts;
+}
+
+void gv_facts_free(gv_facts *facts)
+{
+    if (facts)
+        json_decref(facts->environment);
+    free(facts);
+}
+
+const char *gv_variable(const gv_facts *facts, const char *name)
+{
+    return json_string_value(json_object_get(facts->environment, name));
+}
+
+size_t gv_reachable_cards(const gv_facts *facts)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < facts->nvml.device_count; i++)
+        count += !gv_is_slice(&facts->nvml.devices[i]);
+    return facts->nvml.error.kind && !count ? (size_t)facts->system.device_files : count;
+}
+
+const gv_library_info *gv_library_of(const gv_survey *survey, const char *name)
+{
+    static const gv_library_info none;
+    for (size_t i = 0; i < survey->library_count; i++)
+        if (strcmp(survey->libraries[i].name, name) == 0)
+            return &survey->libraries[i];
+    return &none;
+}

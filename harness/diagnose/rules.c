@@ -1,0 +1,126 @@
+/* The rules about single cards and the software around them. allocation_rules.c has the rest. */
+#include "harness/diagnose/rules.h"
+#include "backends/cuda/nvrtc.h"
+
+#include <string.h>
+
+gv_findings gv_findings_for(const gv_inventory *inventory)
+{
+    return (gv_findings){json_array(), &gv_schedulers[inventory->grant.scheduler], inventory->facts->host};
+}
+
+bool gv_check_card(gv_findings *findings, const gv_inventory *inventory, const gv_card *card)
+{
+    const gv_device_info *info = &card->info;
+    const struct {
+        bool applies;
+        gv_code code;
+        const char *evidence;
+    } faults[] = {
+        {info->lost, GV_F_DEVICE_LOST, *info->problem ? info->problem : "the GPU is lost"},
+        {*info->problem && !card->via[GV_CUDA], GV_F_DEVICE_MISSING, info->problem},
+        {info->remap_failed, GV_F_ECC_REMAP_FAILED, "row remapping has failed"},
+        {info->reset_pending, GV_F_ECC_RESET_PENDING, "a row remapping, page retirement or reset is pending"},
+        {strcmp(info->compute_mode, "prohibited") == 0, GV_F_DEVICE_PROHIBITED,
+         "its compute mode is prohibited"},
+        {info->sliced && !card->via[GV_CUDA], GV_F_DEVICE_NO_SLICES, "MIG mode is on"},
+    };
+    for (size_t i = 0; i < GV_COUNT(faults); i++)
+        if (faults[i].applies) {
+            gv_find(findings, faults[i].code, info->id, "NVML: %s", faults[i].evidence);
+            return false;
+        }
+    if (info->ecc_errors > 0)
+        gv_find(findings, GV_F_ECC_PAST_ERRORS, info->id, "NVML counts %d since the driver was loaded",
+                info->ecc_errors);
+    /* On an exclusive card, opening a context will tell whether the holder is an MPS server. */
+    if (info->processes > 0 && !inventory->grant.shared && strcmp(info->compute_mode, "exclusive") != 0)
+        gv_find(findings, GV_F_DEVICE_IN_USE, info->id, "NVML counts %d", info->processes);
+    return true;
+}
+
+void gv_report_unreached(gv_findings *findings, const gv_inventory *inventory, const gv_card *card,
+                         size_t backend, bool named)
+{
+    const gv_facts *facts = inventory->facts;
+    const gv_error *error = &facts->backends[backend].error;
+    json_t *finding =
+        gv_find(findings, named ? GV_F_BACKEND_UNREACHABLE : GV_F_OPENCL_ABSENT, card->info.id, "%s: %s",
+                gv_backends[backend]->title, error->kind ? error->text : "it does not list the card");
+    if (card->info.nvidia && *facts->system.icd_problem)
+        gv_add_evidence(finding, "%s", facts->system.icd_problem);
+}
+
+void gv_check_surveys(gv_findings *findings, const gv_inventory *inventory,
+                      const bool backends[GV_BACKEND_COUNT])
+{
+    const gv_facts *facts = inventory->facts;
+    bool nvidia = false;
+    for (size_t i = 0; i < inventory->count; i++)
+        nvidia |= inventory->cards[i].granted && inventory->cards[i].info.nvidia;
+    if (gv_verdict_of(findings, NULL))
+        return;
+    if (nvidia && facts->nvml.error.kind)
+        gv_find(findings, GV_F_NVML_UNUSABLE, NULL, "%s", facts->nvml.error.text);
+    /* The backend that the cards depend on may have failed to list some of them. */
+    size_t backend = nvidia && backends[GV_CUDA] ? GV_CUDA : GV_OPENCL;
+    const gv_survey *survey = &facts->backends[backend];
+    const gv_error *error = survey->error.kind ? &survey->error : &survey->toolkit.error;
+    if (error->kind)
+        gv_explain(findings, facts, NULL, backend, "listing the cards", error);
+}
+
+static void check_trial(gv_findings *findings, const gv_facts *facts, const gv_card *card,
+                        const gv_trial *trial)
+{
+    gv_error toolkit = {0};
+    gv_target target;
+    if (trial->error.kind)
+        gv_explain(findings, facts, card, GV_CUDA, "opening the card", &trial->error);
+    else if (!trial->jit.kind)
+        return;
+    else if (trial->jit.kind == GV_E_COMPILE && strcmp(trial->jit.call, "cuModuleLoadData") == 0 &&
+             gv_nvrtc_choose_target(&facts->backends[GV_CUDA].toolkit, card->info.arch, &target, &toolkit) &&
+             !target.ptx)
+        gv_find(findings, GV_F_TOOLKIT_PTX, card->info.id, "NVRTC is %s and the driver supports CUDA %s: %s",
+                gv_library_of(&facts->backends[GV_CUDA], "nvrtc")->version,
+                gv_library_of(&facts->backends[GV_CUDA], "cuda")->version, trial->jit.text);
+    else
+        gv_explain(findings, facts, card, GV_CUDA, "loading a kernel", &trial->jit);
+}
+
+/* What matters to the user's own programs, and not to gpuvet's. */
+static void advise_on_programs(gv_findings *findings, const gv_inventory *inventory)
+{
+    const gv_facts *facts = inventory->facts;
+    const gv_survey *cuda = &facts->backends[GV_CUDA];
+    int nvcc = facts->system.nvcc_version;
+    if (!cuda->toolkit.version || !cuda->device_count)
+        return;
+    if (!*facts->system.nvcc)
+        gv_find(findings, GV_F_NVCC_ABSENT, NULL, "the toolkit loaded is %s",
+                gv_library_of(cuda, "nvrtc")->path);
+    else if (nvcc && nvcc != cuda->toolkit.version)
+        gv_find(findings, GV_F_NVCC_MISMATCH, NULL, "%s is %d.%d; %s is %s", facts->system.nvcc, nvcc / 1000,
+                nvcc % 1000 / 10, gv_library_of(cuda, "nvrtc")->path, gv_library_of(cuda, "nvrtc")->version);
+    if (inventory->grant.mask.renumbered && !inventory->grant.overridden)
+        gv_find(findings, GV_F_MASK_ORDINALS, NULL, "CUDA_VISIBLE_DEVICES='%s'", inventory->grant.mask_text);
+}
+
+void gv_diagnose(gv_findings *findings, const gv_inventory *inventory, bool corrects)
+{
+    const gv_facts *facts = inventory->facts;
+    gv_check_allocation(findings, inventory, corrects, 0);
+    for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++) {
+        if (!card->granted || !gv_check_card(findings, inventory, card))
+            continue;
+        for (size_t i = 0; i < facts->trial_count; i++)
+            if (strcmp(facts->trials[i].id, card->info.id) == 0)
+                check_trial(findings, facts, card, &facts->trials[i]);
+        if (!card->via[GV_OPENCL] && !gv_verdict_of(findings, card->info.id))
+            gv_report_unreached(findings, inventory, card, GV_OPENCL, false);
+    }
+    gv_check_surveys(findings, inventory, (const bool[]){true, true});
+    if (!gv_verdict_of(findings, NULL))
+        advise_on_programs(findings, inventory);
+}

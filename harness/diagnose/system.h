@@ -1,0 +1,15 @@
+/* Reading the host's files. A wedged driver can block these reads, so they belong in a child. */
+#ifndef GV_SYSTEM_H
+#define GV_SYSTEM_H
+
+#include "harness/diagnose/facts.h"
+
+void gv_read_system(gv_system *system, const char *host);
+
+/* The scheduler whose commands are on the PATH, by name; "" if none. */
+const char *gv_installed_scheduler(void);
+
+/* Says what is wrong with the OpenCL ICD files, by loading the libraries that they name. */
+void gv_read_icds(gv_system *system);
+
+#endif

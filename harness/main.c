@@ -1,0 +1,48 @@
+#include "harness/cli/cli.h"
+
+#include <string.h>
+
+static const gv_command *const commands[] = {&gv_run_command, &gv_list_command};
+
+static void print_overview(FILE *to)
+{
+    fputs("Usage: gpuvet COMMAND [OPTIONS]\n\n"
+          "Tells whether a batch job's GPUs are present, usable and right, and if not, why.\n\nCommands:\n",
+          to);
+    for (size_t i = 0; i < GV_COUNT(commands); i++)
+        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs(
+        "\n`gpuvet COMMAND --help` lists a command's options.\n\nExample:\n  srun --gres=gpu:1 gpuvet run\n",
+        to);
+}
+
+static gv_verdict dispatch(int argc, char **argv, gv_error *error)
+{
+    if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_overview(argc < 2 ? stderr : stdout);
+        return argc < 2 ? GV_EXIT_USAGE : GV_OK;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("gpuvet " GV_VERSION);
+        return GV_OK;
+    }
+    const char *names[GV_COUNT(commands)];
+    for (size_t i = 0; i < GV_COUNT(commands); i++)
+        names[i] = commands[i]->name;
+    int index = gv_choose("command", argv[1], names, GV_COUNT(names), error);
+    return index < 0 ? GV_EXIT_USAGE : gv_invoke(commands[index], argc - 1, argv + 1, error);
+}
+
+int main(int argc, char **argv)
+{
+    gv_error error = {0};
+    gv_verdict status = dispatch(argc, argv, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == GV_OK) {
+        gv_refuse(&error, "cannot write to standard output");
+        status = GV_EXIT_FAILURE;
+    }
+    if (error.kind)
+        fprintf(stderr, "gpuvet: %s\n", error.text);
+    return (int)status;
+}

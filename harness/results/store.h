@@ -1,0 +1,19 @@
+/* Result files. */
+#ifndef GV_STORE_H
+#define GV_STORE_H
+
+#include "harness/support/text.h"
+
+#include <limits.h>
+
+enum {
+    GV_FORMAT = 1
+};
+
+/* Saves under a name that no other run has, whole or not at all, and returns that name in `path`. */
+bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX], gv_error *error);
+
+/* Writes a document as result files and --json have it. */
+bool gv_write_json(const json_t *document, FILE *to);
+
+#endif

@@ -1,0 +1,206 @@
+#include "harness/run/settings.h"
+#include "harness/support/child.h"
+#include "harness/support/files.h"
+#include "harness/support/text.h"
+
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_KEYS = 64,
+    KEY_SIZE = 48,
+    CONFIG_LIMIT = 64 * 1024
+};
+
+static const gv_key numbers[GV_SETTING_COUNT] = {
+    [GV_TIMEOUT] = {"run.timeout", 120, 0.1, 604800, false},
+    [GV_DRIVER_TIMEOUT] = {"run.driver_timeout", GV_DRIVER_DEADLINE, 0.1, 3600, false},
+    [GV_SEED] = {"run.seed", 1, 0, UINT32_MAX, true},
+    [GV_WARMUP] = {"sampling.warmup", 0.3, 0, 600, false},
+    [GV_BUDGET] = {"sampling.budget", 1, 0, 3600, false},
+    [GV_LEAST_SAMPLES] = {"sampling.least", 5, 3, GV_MAX_SAMPLES, true},
+    [GV_STEADY] = {"sampling.steady", 0.02, 0, 1, false},
+};
+
+static bool choose_many(const char *what, const char *list, const char *const *names, size_t count,
+                        bool *chosen, gv_error *error)
+{
+    char name[KEY_SIZE];
+    bool any = false;
+    memset(chosen, 0, count * sizeof *chosen);
+    GV_EACH(name, list, ", \t") {
+        int index = gv_choose(what, name, names, count, error);
+        if (index < 0)
+            return false;
+        any = chosen[index] = true;
+    }
+    return any || gv_refuse(error, "name at least one %s, such as '%s'", what, names[0]);
+}
+
+static bool set_workloads(gv_settings *settings, const char *value, gv_error *error)
+{
+    const char *names[GV_WORKLOAD_COUNT];
+    for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++)
+        names[i] = gv_workloads[i]->name;
+    return choose_many("workload", value, names, GV_WORKLOAD_COUNT, settings->workloads, error);
+}
+
+static bool set_backends(gv_settings *settings, const char *value, gv_error *error)
+{
+    const char *names[GV_BACKEND_COUNT];
+    for (size_t i = 0; i < GV_BACKEND_COUNT; i++)
+        names[i] = gv_backends[i]->name;
+    settings->backends_named = true;
+    return choose_many("backend", value, names, GV_BACKEND_COUNT, settings->backends, error);
+}
+
+static bool set_shape(gv_settings *settings, const char *value, gv_error *error)
+{
+    int index = gv_choose("kernel.shape", value, (const char *[]){"auto", "cpu", "gpu"}, 3, error);
+    settings->shape = index < 0 ? GV_SHAPE_AUTO : (gv_shape)index;
+    return index >= 0;
+}
+
+static bool set_grant_source(gv_settings *settings, const char *value, gv_error *error)
+{
+    int index = gv_choose("grant.source", value, (const char *[]){"scheduler", "visible"}, 2, error);
+    settings->trust_visible = index == 1;
+    return index >= 0;
+}
+
+static const struct {
+    const char *name;
+    bool (*set)(gv_settings *settings, const char *value, gv_error *error);
+} words[] = {{"run.workloads", set_workloads},
+             {"run.backends", set_backends},
+             {"kernel.shape", set_shape},
+             {"grant.source", set_grant_source}};
+
+static bool parse(const char *name, const gv_key *key, const char *text, double *value, gv_error *error)
+{
+    return gv_parse_number(name, text, key->least, key->most, key->whole, value, error);
+}
+
+bool gv_settings_set(gv_settings *settings, const char *key, const char *value, gv_error *error)
+{
+    char names[MAX_KEYS][KEY_SIZE];
+    const char *choices[MAX_KEYS];
+    size_t count = 0;
+    bool found = false;
+    for (size_t i = 0; i < GV_COUNT(words); i++)
+        if (strcasecmp(key, choices[count++] = words[i].name) == 0)
+            return words[i].set(settings, value, error);
+    for (size_t i = 0; i < GV_SETTING_COUNT; i++)
+        if (strcasecmp(key, choices[count++] = numbers[i].name) == 0)
+            return parse(numbers[i].name, &numbers[i], value, &settings->values[i], error);
+    /* Workloads may share a section, so every one is tried. */
+    for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
+        for (size_t k = 0; k < gv_workloads[w]->key_count; k++, count++) {
+            GV_SET(names[count], "%s.%s", gv_workloads[w]->section, gv_workloads[w]->keys[k].name);
+            if (strcasecmp(key, choices[count] = names[count]) != 0)
+                continue;
+            if (!parse(names[count], &gv_workloads[w]->keys[k], value, &settings->tasks[w].params[k], error))
+                return false;
+            settings->size_chosen[w] |= k == 0;
+            found = true;
+        }
+    return found || gv_choose("key", key, choices, count, error) >= 0;
+}
+
+bool gv_settings_assign(gv_settings *settings, const char *assignment, gv_error *error)
+{
+    char text[256];
+    GV_SET(text, "%s", assignment);
+    char *equals = strchr(text, '=');
+    if (!equals || strlen(assignment) >= sizeof text)
+        return gv_refuse(error, "--set needs a short KEY=VALUE, such as lbm.size=128, not '%.80s'",
+                         assignment);
+    *equals = '\0';
+    return gv_settings_set(settings, gv_trim(text), gv_trim(equals + 1), error);
+}
+
+typedef struct {
+    gv_settings *settings;
+    const char *rest;
+    int line;
+    gv_error *error;
+} ini_source;
+
+/* Hands inih each line without its indent, which it would take for a continuation, or its comment. */
+static char *next_line(char *line, int size, void *stream)
+{
+    ini_source *source = stream;
+    if (!*source->rest || source->error->kind)
+        return NULL;
+    const char *start = source->rest + strspn(source->rest, " \t"), *end = start + strcspn(start, "\r\n");
+    source->rest = end + (gv_starts_with(end, "\r\n") ? 2 : *end != '\0');
+    source->line++;
+    size_t length = strcspn(start, "#;\r\n");
+    if (length + 2 >= (size_t)size)
+        gv_refuse(source->error, "a line may have at most %d characters before its comment", size - 3);
+    gv_format(line, (size_t)size, "%.*s\n", source->error->kind ? 0 : (int)length, start);
+    return line;
+}
+
+static int take_pair(void *user, const char *section, const char *name, const char *value)
+{
+    ini_source *source = user;
+    char heading[KEY_SIZE], key[2 * KEY_SIZE], bare[256];
+    GV_SET(heading, "%s", strchr(name, '.') ? "" : section);
+    GV_SET(key, "%s%s%s", gv_trim(heading), *heading ? "." : "", name);
+    size_t length = strlen(value);
+    bool quoted = length > 1 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+    GV_SET(bare, "%.*s", (int)length - 2 * quoted, value + quoted);
+    return gv_settings_set(source->settings, key, bare, source->error);
+}
+
+static bool apply_ini(gv_settings *settings, const char *name, const char *text, gv_error *error)
+{
+    ini_source source = {.settings = settings, .rest = text, .error = error};
+    int bad_line = ini_parse_stream(next_line, &source, take_pair, &source);
+    if (bad_line && (bad_line != source.line || !error->kind)) {
+        *error = (gv_error){0};
+        gv_refuse(error, "expected [section] or key = value");
+    }
+    return !error->kind ||
+           gv_prefix_error(error, "%.200s line %d: ", name, bad_line ? bad_line : source.line);
+}
+
+bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error)
+{
+    extern const char gv_text_quick[], gv_text_full[];
+    static const char *const names[] = {"quick", "full"}, *const texts[] = {gv_text_quick, gv_text_full};
+    int index = gv_choose("profile", profile, names, GV_COUNT(names), error);
+    if (index < 0)
+        return false;
+    *settings = (gv_settings){.profile = names[index]};
+    for (size_t i = 0; i < GV_SETTING_COUNT; i++)
+        settings->values[i] = numbers[i].standard;
+    for (size_t i = 0; i < GV_BACKEND_COUNT; i++)
+        settings->backends[i] = true;
+    for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++)
+        settings->tasks[i] = gv_standard_task(gv_workloads[i]);
+    bool applied = apply_ini(settings, names[index], texts[index], error);
+    memset(settings->size_chosen, 0, sizeof settings->size_chosen);
+    return applied;
+}
+
+bool gv_settings_load(gv_settings *settings, const char *path, gv_error *error)
+{
+    char *text = gv_read_text(path, CONFIG_LIMIT, error);
+    bool applied = text && apply_ini(settings, path, text, error);
+    free(text);
+    return applied;
+}
+
+bool gv_settings_validate(const gv_settings *settings, gv_error *error)
+{
+    for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++) {
+        const char *conflict =
+            gv_workloads[i]->conflict ? gv_workloads[i]->conflict(settings->tasks[i].params) : NULL;
+        if (conflict)
+            return gv_refuse(error, "%s", conflict);
+    }
+    return true;
+}

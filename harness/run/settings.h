@@ -1,0 +1,47 @@
+/* What a run is asked to do: a built-in profile, then a config file, then single keys. */
+#ifndef GV_SETTINGS_H
+#define GV_SETTINGS_H
+
+#include "kernels/workload.h"
+
+typedef enum {
+    GV_TIMEOUT,
+    GV_DRIVER_TIMEOUT,
+    GV_SEED,
+    GV_WARMUP,
+    GV_BUDGET,
+    GV_LEAST_SAMPLES,
+    GV_STEADY,
+    GV_SETTING_COUNT
+} gv_setting;
+
+typedef enum {
+    GV_SHAPE_AUTO,
+    GV_SHAPE_CPU,
+    GV_SHAPE_GPU
+} gv_shape;
+
+enum {
+    GV_MAX_SAMPLES = 50
+};
+
+typedef struct {
+    const char *profile;
+    double values[GV_SETTING_COUNT];
+    gv_shape shape;
+    bool trust_visible; /* grant.source = visible */
+    bool workloads[GV_WORKLOAD_COUNT], backends[GV_BACKEND_COUNT];
+    bool backends_named;
+    gv_task tasks[GV_WORKLOAD_COUNT];
+    bool size_chosen[GV_WORKLOAD_COUNT]; /* by the user, so that it must not step down */
+} gv_settings;
+
+bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error);
+bool gv_settings_load(gv_settings *settings, const char *path, gv_error *error);
+bool gv_settings_set(gv_settings *settings, const char *key, const char *value, gv_error *error);
+/* Takes KEY=VALUE. */
+bool gv_settings_assign(gv_settings *settings, const char *assignment, gv_error *error);
+/* Refuses values that do not go together. */
+bool gv_settings_validate(const gv_settings *settings, gv_error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* Running the workers: cards in parallel, the backends of one card in turn, CPU devices in turn. */
+#ifndef GV_SUPERVISOR_H
+#define GV_SUPERVISOR_H
+
+#include "harness/run/worker.h"
+#include "harness/support/child.h"
+
+typedef struct {
+    gv_assignment assignment;
+    enum {
+        GV_WAITING,
+        GV_RUNNING,
+        GV_ENDED
+    } state;
+    gv_child child;
+    gv_worker_report report;
+    gv_error error;      /* its own, else how it was seen to end */
+    const char *skipped; /* why it never started, or NULL */
+    bool announced[GV_WORKLOAD_COUNT];
+} gv_worker;
+
+/* Returns once every worker has ended or been skipped. A card's workers stand together in the array. */
+void gv_supervise(gv_worker *workers, size_t count, const gv_inventory *inventory);
+
+#endif

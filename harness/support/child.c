@@ -1,0 +1,188 @@
+#include "harness/support/child.h"
+#include "harness/support/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+const char *const gv_phase_names[GV_PHASES] = {"start-up", "compile",   "transfer",
+                                               "kernel",   "tear-down", "check"};
+
+/* Schedulers announce the end of a job with any of these. */
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+static sigset_t awaited, original;
+static int interrupt;
+
+enum {
+    PULSE_BYTES = 64
+};
+
+void gv_catch_interrupts(void)
+{
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would discard the children's statuses */
+    for (size_t i = 0; i < GV_COUNT(stop_signals); i++) {
+        struct sigaction action;
+        if (sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) /* nohup */
+            sigaddset(&awaited, stop_signals[i]);
+    }
+    sigprocmask(SIG_BLOCK, &awaited, &original);
+}
+
+void gv_restore_interrupts(void)
+{
+    sigprocmask(SIG_SETMASK, &original, NULL);
+}
+
+static void await_signal(long nanoseconds)
+{
+    int number = sigtimedwait(&awaited, NULL, &(struct timespec){.tv_nsec = nanoseconds});
+    if (number > 0 && number != SIGCHLD)
+        interrupt = number;
+}
+
+int gv_interrupt(void)
+{
+    await_signal(0);
+    return interrupt;
+}
+
+void gv_child_pause(void)
+{
+    await_signal(50000000);
+}
+
+/* The stop signals stay blocked: one sent to the whole job must not look like a crash. */
+static void become_child(const gv_child *child, pid_t supervisor, gv_child_body *body, const void *argument)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor)
+        _exit(EXIT_FAILURE);
+    setpgid(0, 0);
+    /* Drivers print banners, and a child stuck in one must not hold the job's pipes open. */
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(child->log, STDOUT_FILENO);
+    dup2(child->log, STDERR_FILENO);
+    body(child->report, child->pulse, argument);
+    child->pulse->phase = GV_TEARDOWN;
+    child->pulse->beats = UINT32_MAX;
+    exit(EXIT_SUCCESS);
+}
+
+void gv_child_start(gv_child *child, size_t report_bytes, gv_child_body *body, const void *argument,
+                    gv_deadlines deadlines)
+{
+    *child = (gv_child){.deadlines = deadlines, .polled = gv_now(), .mapped = PULSE_BYTES + report_bytes};
+    child->log = memfd_create("gpuvet-child", MFD_CLOEXEC);
+    char *shared = mmap(NULL, child->mapped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared != MAP_FAILED) {
+        child->pulse = (gv_pulse *)shared;
+        child->report = shared + PULSE_BYTES;
+    }
+    fflush(NULL);
+    pid_t supervisor = getpid(), pid = child->log >= 0 && child->report ? fork() : -1;
+    if (pid == 0)
+        become_child(child, supervisor, body, argument);
+    if (pid < 0) {
+        gv_fail(&child->error, GV_E_HOST, "fork", errno, "cannot start a process: %s", strerror(errno));
+        return;
+    }
+    setpgid(pid, pid);
+    child->pid = pid;
+}
+
+static const char *phase_name(const gv_child *child)
+{
+    return gv_phase_names[(unsigned)child->pulse->phase % GV_PHASES];
+}
+
+static void append_last_words(gv_child *child)
+{
+    char tail[300] = "";
+    off_t size = lseek(child->log, 0, SEEK_END), most = sizeof tail - 1;
+    if (pread(child->log, tail, sizeof tail - 1, size > most ? size - most : 0) > 0)
+        GV_APPEND(child->error.text, "; its last output: %s", gv_trim(tail));
+}
+
+static void explain_status(gv_child *child, int status)
+{
+    const char *phase = phase_name(child);
+    if (WIFSIGNALED(status))
+        gv_fail(&child->error, WTERMSIG(status) == SIGKILL ? GV_E_KILLED : GV_E_CRASHED, phase,
+                WTERMSIG(status), "the process died in %s: %s", phase, strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) || child->pulse->beats != UINT32_MAX)
+        gv_fail(&child->error, GV_E_CRASHED, phase, 0, "the process exited in %s with status %d", phase,
+                WEXITSTATUS(status));
+    if (child->error.kind)
+        append_last_words(child);
+}
+
+/* A process stuck in a driver may never die, so it gets a moment and is then abandoned. */
+static void end(gv_child *child)
+{
+    kill(-child->pid, SIGKILL);
+    for (int tries = 0; tries < 100 && waitpid(child->pid, NULL, WNOHANG) == 0; tries++)
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    child->pid = 0;
+}
+
+static void enforce_deadlines(gv_child *child)
+{
+    /* A long gap between polls means that the job was suspended, which is no fault of the child's. */
+    double now = gv_now(), step = fmin(now - child->polled, 1);
+    unsigned beats = child->pulse->beats;
+    int phase = child->pulse->phase;
+    child->polled = now;
+    child->silent = beats == child->beats ? child->silent + step : 0;
+    child->beats = beats;
+    child->working += phase == GV_STARTUP ? 0 : step;
+
+    /* At the end of its time, a child that was still getting somewhere is slow or overworked, not hung. */
+    bool overtime = child->working > child->deadlines.total;
+    double patience =
+        overtime ? fmin(child->deadlines.total / 2, child->deadlines.call) : child->deadlines.call;
+    if (phase != GV_HOST && child->silent > patience)
+        gv_fail(&child->error, GV_E_HUNG, phase_name(child), 0, "no answer from the driver for %.1f s in %s",
+                child->silent, phase_name(child));
+    else if (overtime)
+        gv_fail(&child->error, GV_E_OVERTIME, phase_name(child), 0, "still working after the limit of %g s",
+                child->deadlines.total);
+}
+
+bool gv_child_poll(gv_child *child)
+{
+    int status = 0;
+    if (!child->pid)
+        return false;
+    if (waitpid(child->pid, &status, WNOHANG) == child->pid) {
+        kill(-child->pid, SIGKILL); /* a compiler that it had started */
+        child->pid = 0;
+        explain_status(child, status);
+        return false;
+    }
+    if (gv_interrupt())
+        gv_fail(&child->error, GV_E_INTERRUPTED, phase_name(child), interrupt, "stopped by signal %d (%s)",
+                interrupt, strsignal(interrupt));
+    enforce_deadlines(child);
+    if (child->error.kind)
+        end(child);
+    return child->pid;
+}
+
+void gv_child_release(gv_child *child)
+{
+    if (child->pulse)
+        munmap(child->pulse, child->mapped);
+    if (child->log >= 0)
+        close(child->log);
+    *child = (gv_child){.log = -1};
+}

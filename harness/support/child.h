@@ -1,0 +1,54 @@
+/*
+ * Child processes under deadlines. Only they call GPU libraries, so no driver can hang or crash the
+ * supervisor. A child reports through shared memory, which stays readable however it ends.
+ */
+#ifndef GV_CHILD_H
+#define GV_CHILD_H
+
+#include "backends/device.h"
+
+#include <sys/types.h>
+
+/* Without persistence mode a driver may take many seconds to start. */
+enum {
+    GV_DRIVER_DEADLINE = 60
+};
+
+typedef struct {
+    double call;  /* seconds for any one call into a driver, start-up included */
+    double total; /* seconds for everything after start-up */
+} gv_deadlines;
+
+typedef struct {
+    void *report;   /* zeroed at the start; valid until gv_child_release */
+    gv_error error; /* why it did not end by itself; `call` names the phase that it was in */
+    pid_t pid;      /* 0 once it has ended */
+
+    gv_pulse *pulse;
+    size_t mapped;
+    int log;
+    gv_deadlines deadlines;
+    unsigned beats;
+    double polled, working, silent;
+} gv_child;
+
+typedef void gv_child_body(void *report, gv_pulse *pulse, const void *argument);
+
+extern const char *const gv_phase_names[GV_PHASES];
+
+/* From now on SIGINT, SIGTERM and their kin end the children, and leave this process time to save. */
+void gv_catch_interrupts(void);
+void gv_restore_interrupts(void);
+/* The signal that asked us to stop, or 0. */
+int gv_interrupt(void);
+
+/* A child that could not be started has ended at once, with an error and perhaps no report. */
+void gv_child_start(gv_child *child, size_t report_bytes, gv_child_body *body, const void *argument,
+                    gv_deadlines deadlines);
+/* Enforces the deadlines. True while the child is still running. */
+bool gv_child_poll(gv_child *child);
+/* Sleeps until a child ends, a signal comes, or it is time to poll again. */
+void gv_child_pause(void);
+void gv_child_release(gv_child *child);
+
+#endif

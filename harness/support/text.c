@@ -1,0 +1,133 @@
+#include "harness/support/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool gv_prefix_error(gv_error *error, const char *format, ...)
+{
+    char text[sizeof error->text];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    GV_APPEND(text, "%s", error->text);
+    GV_SET(error->text, "%s", text);
+    return false;
+}
+
+static size_t edit_distance(const char *word, const char *choice)
+{
+    enum {
+        LONGEST = 64
+    };
+    size_t row[LONGEST + 1], length = strnlen(choice, LONGEST);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; word[i] && i < LONGEST; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced =
+                diagonal + (tolower((unsigned char)word[i]) != tolower((unsigned char)choice[j - 1]));
+            diagonal = row[j];
+            row[j] = gv_min(replaced, gv_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+int gv_choose(const char *what, const char *word, const char *const *choices, size_t count, gv_error *error)
+{
+    size_t nearest = 0;
+    char all[256] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(word, choices[i]) == 0)
+            return (int)i;
+        if (edit_distance(word, choices[i]) < edit_distance(word, choices[nearest]))
+            nearest = i;
+        GV_APPEND(all, "%s%s", i ? ", " : " (choices: ", choices[i]);
+    }
+    bool few = count <= 8;
+    gv_refuse(error, "unknown %s '%.80s'; did you mean '%s'?%s%s", what, word, choices[nearest],
+              few ? all : "", few ? ")" : "");
+    return -1;
+}
+
+bool gv_parse_number(const char *what, const char *text, double least, double most, bool whole, double *value,
+                     gv_error *error)
+{
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (end == text || *end || isnan(number))
+        return gv_refuse(error, "%s needs a %s from %.10g to %.10g, not '%.80s'%s", what,
+                         whole ? "whole number" : "number", least, most, text,
+                         strchr(text, ',') ? " (write 1000 or 0.5, with no comma)" : "");
+    /* 65.536 is how much of Europe writes 65536, and 256.000 would silently read as 256. */
+    const char *point = strchr(text, '.');
+    if (whole && point && strlen(point) == 4 && gv_all_digits(point + 1))
+        return gv_refuse(error, "%s needs a whole number with no separators, not '%.80s'", what, text);
+    double nearest = fmin(fmax(whole ? round(number) : number, least), most);
+    if (nearest != number)
+        return gv_refuse(error, "%s must be a %s from %.10g to %.10g, not %.80s; the nearest is %.10g", what,
+                         whole ? "whole number" : "number", least, most, text, nearest);
+    *value = number;
+    return true;
+}
+
+bool gv_next_item(const char **list, const char *separators, char *item, size_t size)
+{
+    if (!*list)
+        return false;
+    *list += strspn(*list, separators);
+    size_t length = strcspn(*list, separators);
+    gv_format(item, size, "%.*s", (int)gv_min(length, size), *list);
+    *list += length;
+    return length;
+}
+
+char *gv_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+bool gv_all_digits(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+json_t *gv_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    if (!plain)
+        return string;
+    for (char *c = plain; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    string = json_string(plain);
+    free(plain);
+    return string;
+}
+
+const char *gv_string(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+double gv_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool gv_is(const json_t *object, const char *key, const char *value)
+{
+    return strcmp(gv_string(object, key), value) == 0;
+}

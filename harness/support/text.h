@@ -1,0 +1,39 @@
+/* Reading what people type, and putting any bytes into JSON. */
+#ifndef GV_TEXT_H
+#define GV_TEXT_H
+
+#include "backends/base.h"
+
+#include <jansson.h>
+
+/* Bad input is reported in a gv_error too. Returns false. */
+#define gv_refuse(error, ...) gv_fail(error, GV_E_REFUSED, "", 0, __VA_ARGS__)
+
+/* Puts text in front of the recorded error's. Returns false. */
+bool gv_prefix_error(gv_error *error, const char *format, ...) GV_PRINTF(2);
+
+/* The index of `word` in `choices`, in any letter case; else -1, and an error that offers the nearest. */
+int gv_choose(const char *what, const char *word, const char *const *choices, size_t count, gv_error *error);
+
+bool gv_parse_number(const char *what, const char *text, double least, double most, bool whole, double *value,
+                     gv_error *error);
+
+/* Copies the next item of a list into `item` and advances, skipping empty ones. False at the end. */
+bool gv_next_item(const char **list, const char *separators, char *item, size_t size);
+#define GV_EACH(item, list, separators)                                                                      \
+    for (const char *item##_rest = (list); gv_next_item(&item##_rest, separators, item, sizeof(item));)
+
+/* Cuts white space from both ends, in place. */
+char *gv_trim(char *text);
+
+bool gv_all_digits(const char *text);
+
+/* A JSON string. Text that is not UTF-8 loses its other bytes to '?'. */
+json_t *gv_json_text(const char *text);
+
+/* A member as a string, or "". */
+const char *gv_string(const json_t *object, const char *key);
+double gv_number(const json_t *object, const char *key);
+bool gv_is(const json_t *object, const char *key, const char *value);
+
+#endif
