@@ -51,6 +51,7 @@ void gv_reject(gv_job *job, gv_mismatch mismatch, size_t offset, const char *for
     if (outcome->mismatch)
         return;
     outcome->mismatch = mismatch;
+    outcome->offset = offset;
     if (offset < job->output_bytes) {
         job->workload->locate(job, offset, outcome->place);
         GV_APPEND(outcome->place, ", byte %zu of the output", offset);
@@ -71,7 +72,11 @@ void gv_compare_checksums(gv_job *job, gv_mismatch mismatch, gv_checksum first, 
         moment = -moment;
     }
     uint64_t position = change && change <= UINT32_MAX && moment % change == 0 ? moment / change : 0;
-    if (position && position <= job->output_bytes / 4)
+    bool placed = position && position <= job->output_bytes / 4;
+    /* Of only two copies, the vote may have blamed the sound one. */
+    if (placed && job->outcome.mismatch == GV_TILES_DIFFER && job->outcome.offset / 8 != (position - 1) / 2)
+        job->outcome.mismatch = GV_PASSED;
+    if (placed)
         gv_reject(job, mismatch, 4 * (position - 1) + (size_t)__builtin_ctzll(change) / 8,
                   "one 32-bit word differs, by 0x%" PRIx64, change);
     else
@@ -189,11 +194,13 @@ void gv_tile_settle(gv_job *job, const gv_tile *tile)
         return;
     uint64_t first = element(tile, tile->values, tile->dispute.index), second = tile->dispute.value;
     bool first_is_odd = tile->dispute.for_second > tile->dispute.for_first + 1;
+    size_t offsets[2] = {tile->origins[tile->dispute.index] - 1, tile->dispute.offset};
     int digits = 2 * (int)tile->width;
-    gv_reject(job, GV_TILES_DIFFER,
-              first_is_odd ? tile->origins[tile->dispute.index] - 1 : tile->dispute.offset,
-              "found 0x%0*" PRIx64 " where other tiles have 0x%0*" PRIx64 "; %" PRIu64 " comparisons failed",
-              digits, first_is_odd ? first : second, digits, first_is_odd ? second : first, tile->differing);
+    gv_reject(job, GV_TILES_DIFFER, offsets[!first_is_odd],
+              "found 0x%0*" PRIx64 " where its copy at byte %zu has 0x%0*" PRIx64 "; %" PRIu64
+              " comparisons failed",
+              digits, first_is_odd ? first : second, offsets[first_is_odd], digits,
+              first_is_odd ? second : first, tile->differing);
 }
 
 void gv_digest(gv_job *job, const void *data, size_t bytes)

@@ -43,7 +43,7 @@ gv_dump gv_dump_open(gv_job *job, const char *name, const char *type, const size
     dump.file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (dump.file < 0)
         fail(&dump, "open");
-    GV_SET(fields, "{'descr': '<%s', 'fortran_order': False, 'shape': (", type);
+    GV_SET(fields, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", dump.width > 1 ? '<' : '|', type);
     for (; *shape; shape++)
         GV_APPEND(fields, "%zu,", *shape);
     GV_APPEND(fields, ")}");

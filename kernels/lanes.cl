@@ -50,7 +50,7 @@ typedef lanes loose_lanes __attribute__((aligned(sizeof(real))));
 #define STORE_ONCE(to, value) STORE(to, value)
 #endif
 
-/* A constant in every lane. Write it as a hexadecimal double that `real` holds exactly. */
+/* A literal in every lane, rounded once to `real`. */
 #if FP64
 #define ALL(constant) ((lanes)(constant))
 #else

@@ -55,7 +55,7 @@ void gv_define(gv_job *job, const char *name, uint64_t value)
 
 void gv_define_real(gv_job *job, const char *name, double value)
 {
-    GV_APPEND(job->defines, "#define %s %a\n", name, value);
+    GV_APPEND(job->defines, "#define %s %.17e\n", name, value);
 }
 
 void gv_job_build(gv_job *job, const char *source, bool fp64, size_t output_bytes)

@@ -47,6 +47,7 @@ typedef struct {
     gv_mismatch mismatch;      /* the first one found */
     char place[GV_PLACE_SIZE]; /* "" when it cannot be told */
     char detail[192];
+    size_t offset; /* of the place, in the output */
     double max_error;
     uint64_t digest;
 } gv_outcome;

@@ -165,8 +165,8 @@ char *gv_nvrtc_compile(const gv_toolkit *toolkit, const char *source, gv_target 
 {
     char architecture[48];
     GV_SET(architecture, "--gpu-architecture=%s_%d", target.ptx ? "compute" : "sm", target.arch);
-    const char *options[] = {architecture, "--fmad=false", "--no-cache"};
-    int option_count = toolkit->version >= 12090 ? 3 : 2;
+    const char *options[] = {architecture, "--fmad=false", "--disable-warnings", "--no-cache"};
+    int option_count = toolkit->version >= 12090 ? 4 : 3;
 
     gv_rtc_program program = NULL;
     if (!RTC(nvrtcCreateProgram, &program, source, "gpuvet.cu", 0, NULL, NULL))

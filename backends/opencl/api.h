@@ -40,5 +40,7 @@ bool gv_opencl_check(cl_int code, const char *call, gv_error *error);
 
 /* Surveys every platform. handles[i] becomes the device behind survey->devices[i]. */
 void gv_opencl_discover(gv_survey *survey, cl_device_id handles[GV_MAX_DEVICES]);
+/* Sets the PCI address as drivers from before cl_khr_pci_bus_info give it. */
+void gv_opencl_nvidia_address(cl_device_id device, gv_device_info *info);
 
 #endif

@@ -54,16 +54,21 @@ static bool ask(cl_device_id device, cl_device_info what, void *value, size_t si
     return gv_cl.clGetDeviceInfo(device, what, size, value, NULL) == CL_SUCCESS;
 }
 
+void gv_opencl_nvidia_address(cl_device_id device, gv_device_info *info)
+{
+    cl_uint domain = 0, bus = 0, slot = 0;
+    ask(device, PCI_DOMAIN_NV, &domain, sizeof domain);
+    if (ask(device, PCI_BUS_NV, &bus, sizeof bus) && ask(device, PCI_SLOT_NV, &slot, sizeof slot))
+        gv_set_pci(info, domain, bus & 0xff, slot >> 3);
+}
+
 static void find_address(cl_device_id device, gv_device_info *info)
 {
     cl_uint at[4] = {0}; /* domain, bus, slot, function */
-    if (ask(device, GV_CL_DEVICE_PCI_BUS_INFO_KHR, at, sizeof at)) {
+    if (ask(device, GV_CL_DEVICE_PCI_BUS_INFO_KHR, at, sizeof at))
         gv_set_pci(info, at[0], at[1], at[2]);
-    } else if (info->nvidia && ask(device, PCI_BUS_NV, &at[1], sizeof *at) &&
-               ask(device, PCI_SLOT_NV, &at[2], sizeof *at)) {
-        ask(device, PCI_DOMAIN_NV, &at[0], sizeof *at);
-        gv_set_pci(info, at[0], at[1] & 0xff, at[2] >> 3);
-    }
+    else if (info->nvidia)
+        gv_opencl_nvidia_address(device, info);
 }
 
 static void identify(cl_device_id device, const char *platform, cl_uint ordinal, gv_device_info *info)

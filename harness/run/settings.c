@@ -1,9 +1,9 @@
 #include "harness/run/settings.h"
 #include "harness/support/child.h"
 #include "harness/support/files.h"
+#include "harness/support/ini.h"
 #include "harness/support/text.h"
 
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,51 +120,13 @@ bool gv_settings_assign(gv_settings *settings, const char *assignment, gv_error 
     return gv_settings_set(settings, gv_trim(text), gv_trim(equals + 1), error);
 }
 
-typedef struct {
-    gv_settings *settings;
-    const char *rest;
-    int line;
-    gv_error *error;
-} ini_source;
-
-/* Hands inih each line without its indent, which it would take for a continuation, or its comment. */
-static char *next_line(char *line, int size, void *stream)
+static bool take_pair(void *settings, const char *section, const char *name, const char *value,
+                      gv_error *error)
 {
-    ini_source *source = stream;
-    if (!*source->rest || source->error->kind)
-        return NULL;
-    const char *start = source->rest + strspn(source->rest, " \t"), *end = start + strcspn(start, "\r\n");
-    source->rest = end + (gv_starts_with(end, "\r\n") ? 2 : *end != '\0');
-    source->line++;
-    size_t length = strcspn(start, "#;\r\n");
-    if (length + 2 >= (size_t)size)
-        gv_refuse(source->error, "a line may have at most %d characters before its comment", size - 3);
-    gv_format(line, (size_t)size, "%.*s\n", source->error->kind ? 0 : (int)length, start);
-    return line;
-}
-
-static int take_pair(void *user, const char *section, const char *name, const char *value)
-{
-    ini_source *source = user;
-    char heading[KEY_SIZE], key[2 * KEY_SIZE], bare[256];
-    GV_SET(heading, "%s", strchr(name, '.') ? "" : section);
-    GV_SET(key, "%s%s%s", gv_trim(heading), *heading ? "." : "", name);
-    size_t length = strlen(value);
-    bool quoted = length > 1 && strchr("\"'", value[0]) && value[length - 1] == value[0];
-    GV_SET(bare, "%.*s", (int)length - 2 * quoted, value + quoted);
-    return gv_settings_set(source->settings, key, bare, source->error);
-}
-
-static bool apply_ini(gv_settings *settings, const char *name, const char *text, gv_error *error)
-{
-    ini_source source = {.settings = settings, .rest = text, .error = error};
-    int bad_line = ini_parse_stream(next_line, &source, take_pair, &source);
-    if (bad_line && (bad_line != source.line || !error->kind)) {
-        *error = (gv_error){0};
-        gv_refuse(error, "expected [section] or key = value");
-    }
-    return !error->kind ||
-           gv_prefix_error(error, "%.200s line %d: ", name, bad_line ? bad_line : source.line);
+    char key[2 * KEY_SIZE];
+    bool whole = !*section || strchr(name, '.');
+    GV_SET(key, "%s%s%s", whole ? "" : section, whole ? "" : ".", name);
+    return gv_settings_set(settings, key, value, error);
 }
 
 bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error)
@@ -181,7 +143,7 @@ bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *erro
         settings->backends[i] = true;
     for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++)
         settings->tasks[i] = gv_standard_task(gv_workloads[i]);
-    bool applied = apply_ini(settings, names[index], texts[index], error);
+    bool applied = gv_ini_parse(names[index], texts[index], take_pair, settings, error);
     memset(settings->size_chosen, 0, sizeof settings->size_chosen);
     return applied;
 }
@@ -189,7 +151,7 @@ bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *erro
 bool gv_settings_load(gv_settings *settings, const char *path, gv_error *error)
 {
     char *text = gv_read_text(path, CONFIG_LIMIT, error);
-    bool applied = text && apply_ini(settings, path, text, error);
+    bool applied = text && gv_ini_parse(path, text, take_pair, settings, error);
     free(text);
     return applied;
 }

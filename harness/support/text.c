@@ -97,6 +97,12 @@ char *gv_trim(char *text)
     return text;
 }
 
+const char *gv_next_line(const char *text)
+{
+    text += strcspn(text, "\r\n");
+    return text + (gv_starts_with(text, "\r\n") ? 2 : *text != '\0');
+}
+
 bool gv_all_digits(const char *text)
 {
     return *text && !text[strspn(text, "0123456789")];

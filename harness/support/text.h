@@ -26,6 +26,9 @@ bool gv_next_item(const char **list, const char *separators, char *item, size_t 
 /* Cuts white space from both ends, in place. */
 char *gv_trim(char *text);
 
+/* The start of the next line, whichever of the three line ends the text has. */
+const char *gv_next_line(const char *text);
+
 bool gv_all_digits(const char *text);
 
 /* A JSON string. Text that is not UTF-8 loses its other bytes to '?'. */

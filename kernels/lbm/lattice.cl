@@ -63,6 +63,13 @@ INLINE uint wrap(uint at, int shift, uint size)
     return shift > 0 ? (at + 1 == size ? 0 : at + 1) : shift < 0 ? (at ? at : size) - 1 : at;
 }
 
+/* Without %, which beside a division makes an instruction that Oclgrind cannot follow. */
+INLINE uint split(uint index, uint size, uint *quotient)
+{
+    *quotient = index / size;
+    return index - *quotient * size;
+}
+
 /* The row that holds what slot j of row (y, z) refers to in this step, and the shift along it. */
 INLINE GLOBAL real *find_row(GLOBAL real *grid, int j, uint y, uint z, int odd, int *shift)
 {
@@ -94,8 +101,9 @@ INLINE void stream(GLOBAL real *grid, int odd)
 {
     GLOBAL real *at[Q];
     int shift[Q];
+    uint z, y = split(GROUP_ID, NY, &z);
     UNROLLED_FOR(int j = 0; j < Q; j++) {
-        at[j] = find_row(grid, j, GROUP_ID % NY, GROUP_ID / NY, odd, &shift[j]) + shift[j];
+        at[j] = find_row(grid, j, y, z, odd, &shift[j]) + shift[j];
         if (shift[j])
             at[j][shift[j] > 0 ? NX - 1 : 0] = at[j][shift[j] > 0 ? -1 : NX];
     }
@@ -112,11 +120,12 @@ INLINE void stream(GLOBAL real *grid, int odd)
     uint cell = GROUP_ID * GROUP + LOCAL_ID;
     if (cell >= (uint)NX * NY * NZ)
         return;
+    uint row, z, x = split(cell, NX, &row), y = split(row, NY, &z);
     GLOBAL real *at[Q];
     UNROLLED_FOR(int j = 0; j < Q; j++) {
         int shift;
-        at[j] = find_row(grid, j, cell / NX % NY, cell / NX / NY, odd, &shift);
-        at[j] += wrap(cell % NX, shift, NX);
+        at[j] = find_row(grid, j, y, z, odd, &shift);
+        at[j] += wrap(x, shift, NX);
     }
     update(at, 0, odd);
 }
@@ -135,7 +144,7 @@ KERNEL(GROUP) odd_step(GLOBAL real *grid)
 /* Repeats the tile over a row of every slot. Padding gets real values too, to keep idle lanes finite. */
 KERNEL(GROUP) restore(GLOBAL real *restrict grid, GLOBAL const real *restrict tile)
 {
-    uint y = GROUP_ID % NY, z = GROUP_ID / NY;
+    uint z, y = split(GROUP_ID, NY, &z);
     for (uint j = 0; j < Q; j++) {
         GLOBAL const real *from = tile + (((ulong)j * TZ + z % TZ) * TY + y % TY) * TX;
         GLOBAL real *to = grid + ((ulong)j * SLOT_ROWS + GROUP_ID) * PITCH;

@@ -1,0 +1,47 @@
+#include "harness/support/ini.h"
+#include "harness/support/text.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_LINE = 255
+};
+
+static char *unquote(char *value)
+{
+    size_t length = strlen(value);
+    if (length < 2 || !strchr("\"'", value[0]) || value[length - 1] != value[0])
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+static bool parse_line(char *line, char section[LONGEST_LINE + 1], gv_ini_visitor *visit, void *user,
+                       gv_error *error)
+{
+    size_t length = strlen(line), split = strcspn(line, "=:");
+    if (length > 1 && line[0] == '[' && line[length - 1] == ']') {
+        line[length - 1] = '\0';
+        gv_format(section, LONGEST_LINE + 1, "%s", gv_trim(line + 1));
+        return true;
+    }
+    if (!split || split == length)
+        return !length || gv_refuse(error, "expected [section] or key = value, not '%.80s'", line);
+    line[split] = '\0';
+    return visit(user, section, gv_trim(line), unquote(gv_trim(line + split + 1)), error);
+}
+
+bool gv_ini_parse(const char *name, const char *text, gv_ini_visitor *visit, void *user, gv_error *error)
+{
+    char section[LONGEST_LINE + 1] = "", line[LONGEST_LINE + 1];
+    for (int number = 1; *text; number++) {
+        size_t length = strcspn(text, "#;\r\n");
+        GV_SET(line, "%.*s", (int)length, text);
+        if (length > LONGEST_LINE)
+            gv_refuse(error, "a line may have at most %d characters before its comment", LONGEST_LINE);
+        if (error->kind || !parse_line(gv_trim(line), section, visit, user, error))
+            return gv_prefix_error(error, "%.200s line %d: ", name, number);
+        text = gv_next_line(text);
+    }
+    return true;
+}

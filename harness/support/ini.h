@@ -1,0 +1,13 @@
+/* INI text: [section], key = value, and comments from # or ; to the end of the line. */
+#ifndef GV_INI_H
+#define GV_INI_H
+
+#include "backends/base.h"
+
+typedef bool gv_ini_visitor(void *user, const char *section, const char *key, const char *value,
+                            gv_error *error);
+
+/* Stops at the first error, and puts `name` and the line's number in front of it. */
+bool gv_ini_parse(const char *name, const char *text, gv_ini_visitor *visit, void *user, gv_error *error);
+
+#endif

@@ -1,0 +1,31 @@
+set(nvidia_headers "${GPUVET_TOOLS}/cuda13/targets/x86_64-linux/include")
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/cache")
+
+add_library(sim-scenario STATIC scenario.c)
+set_target_properties(sim-scenario PROPERTIES C_VISIBILITY_PRESET hidden)
+target_include_directories(sim-scenario PUBLIC "${PROJECT_SOURCE_DIR}")
+target_include_directories(sim-scenario SYSTEM PUBLIC "${nvidia_headers}" "${XXHASH_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(sim-scenario PUBLIC gpuvet_core)
+
+add_library(cuda SHARED cuda_devices.c cuda_work.c ptx.c)
+target_compile_definitions(cuda PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" SIM_COMPILER="${CMAKE_C_COMPILER}"
+  SIM_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
+add_library(nvidia-ml SHARED nvml.c)
+target_compile_options(nvidia-ml PRIVATE -Wno-deprecated-declarations)
+add_library(layer MODULE layer.c)
+set_target_properties(cuda nvidia-ml PROPERTIES SOVERSION 1)
+foreach(target cuda nvidia-ml layer)
+  target_link_libraries(${target} PRIVATE sim-scenario)
+endforeach()
+
+# A folder for each toolkit, as a module would put on LD_LIBRARY_PATH.
+foreach(major 11 12 13)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/cuda${major}")
+  add_library(nvrtc-${major} MODULE nvrtc.c)
+  target_include_directories(nvrtc-${major} SYSTEM PRIVATE "${nvidia_headers}")
+  target_link_libraries(nvrtc-${major} PRIVATE "${GPUVET_TOOLS}/cuda${major}/lib/libnvrtc.so")
+  set_target_properties(nvrtc-${major} PROPERTIES OUTPUT_NAME nvrtc SUFFIX .so.simulated LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  file(GLOB builtins "${GPUVET_TOOLS}/cuda${major}/lib/libnvrtc-builtins.so.*.*.*")
+  file(MAKE_DIRECTORY "${folder}")
+  file(CREATE_LINK "${builtins}" "${folder}/libnvrtc-builtins.so.${major}" SYMBOLIC)
+endforeach()

@@ -1,0 +1,206 @@
+/* The simulated libcuda: start-up, devices and contexts. */
+#include "tests/sim/driver.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+static sim_device visible[SIM_MAX_CARDS];
+static int visible_count;
+static struct CUctx_st contexts[SIM_MAX_CARDS];
+CUcontext sim_current;
+
+CUresult sim_violation(CUresult code, const char *call, const char *what)
+{
+    sim_log("violations", "%s: %s", call, what);
+    return code;
+}
+
+/* A card's fault strikes a process that has it alone, and the start-up of any process that can see it. */
+static CUresult injected(const char *call)
+{
+    sim_fault *fault = &sim_the_node()->fault;
+    sim_log("calls", "%s", call);
+    if (sim_strikes(fault, call))
+        return (CUresult)fault->code;
+    for (int i = 0; i < visible_count; i++) {
+        fault = &visible[i].card->fault;
+        if ((visible_count == 1 || strcmp(call, "cuInit") == 0) && sim_strikes(fault, call))
+            return (CUresult)fault->code;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_enter(const char *call, bool needs_context)
+{
+    if (visible_count <= 0)
+        return sim_violation(CUDA_ERROR_NOT_INITIALIZED, call, "before cuInit");
+    if (needs_context && !sim_current)
+        return sim_violation(CUDA_ERROR_INVALID_CONTEXT, call, "with no context");
+    CUresult code = injected(call);
+    if (needs_context && code >= CUDA_ERROR_ILLEGAL_ADDRESS && code <= CUDA_ERROR_LAUNCH_FAILED)
+        sim_current->sticky = code;
+    return code || !needs_context ? code : sim_current->sticky;
+}
+
+CUresult cuInit(unsigned Flags)
+{
+    SIM_REQUIRE(Flags == 0, CUDA_ERROR_INVALID_VALUE);
+    if (visible_count <= 0)
+        visible_count = sim_visible(visible);
+    CUresult code = injected(__func__);
+    if (!code && visible_count <= 0)
+        code = visible_count ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_NO_DEVICE;
+    if (code)
+        visible_count = 0;
+    return code;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion)
+{
+    *driverVersion = sim_the_node()->cuda;
+    return injected(__func__);
+}
+
+CUresult cuGetErrorString(CUresult error, const char **pStr)
+{
+    (void)error;
+    *pStr = "simulated";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    SIM_ENTER(false);
+    *count = visible_count;
+    return CUDA_SUCCESS;
+}
+
+#define ENTER_WITH(dev)                                                                                      \
+    SIM_ENTER(false);                                                                                        \
+    SIM_REQUIRE((dev) >= 0 && (dev) < visible_count, CUDA_ERROR_INVALID_DEVICE)
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    ENTER_WITH(ordinal);
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    sim_name(visible[dev], name, (size_t)len);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    sim_uuid(visible[dev], (unsigned char *)uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+#undef cuDeviceGetUuid
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    sim_uuid((sim_device){visible[dev].card, 0}, (unsigned char *)uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    *bytes = sim_memory(visible[dev]);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    const sim_card *card = visible[dev].card;
+    const sim_model *model = card->model;
+    const struct {
+        CUdevice_attribute which;
+        int value;
+    } answers[] = {{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, model->arch / 10},
+                   {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, model->arch % 10},
+                   {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, model->units},
+                   {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0},
+                   {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, card->compute_mode},
+                   {CU_DEVICE_ATTRIBUTE_ECC_ENABLED, model->ecc},
+                   {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 0},
+                   {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, (int)sim_bus(card)},
+                   {CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 0},
+                   {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, model->memory_khz},
+                   {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, model->bus_bits},
+                   {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, model->cache_kib * 1024}};
+    for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
+        if (answers[i].which == attrib) {
+            *pi = answers[i].value;
+            return CUDA_SUCCESS;
+        }
+    return sim_violation(CUDA_ERROR_INVALID_VALUE, __func__, "an attribute that is not simulated");
+}
+
+/* An exclusive card is a lock on a file, so that it works between processes and dies with its holder. */
+static bool take_card(CUcontext context, const sim_card *card)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s.lock%d", getenv("GPUVET_SIM"), card->number);
+    context->lock = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+    if (card->compute_mode == CU_COMPUTEMODE_DEFAULT ||
+        (card->compute_mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && !card->processes &&
+         flock(context->lock, LOCK_EX | LOCK_NB) == 0))
+        return true;
+    close(context->lock);
+    return false;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    ENTER_WITH(dev);
+    CUcontext context = &contexts[dev];
+    sim_log("touched", "%d", visible[dev].card->number);
+    if (!context->references && !take_card(context, visible[dev].card))
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
+    context->device = visible[dev];
+    context->references++;
+    *pctx = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+    SIM_ENTER(false);
+    SIM_REQUIRE(!ctx || (ctx >= contexts && ctx < contexts + visible_count && ctx->references),
+                CUDA_ERROR_INVALID_CONTEXT);
+    sim_current = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
+{
+    CUresult code = sim_enter(__func__, false);
+    SIM_REQUIRE(dev >= 0 && dev < visible_count && contexts[dev].references, CUDA_ERROR_INVALID_CONTEXT);
+    CUcontext context = &contexts[dev];
+    if (--context->references)
+        return code;
+    SIM_REQUIRE(!context->allocated && !context->modules && !context->events, CUDA_ERROR_UNKNOWN);
+    close(context->lock);
+    memset(context, 0, sizeof *context);
+    sim_current = sim_current == context ? NULL : sim_current;
+    return code;
+}
+
+__attribute__((destructor)) static void report_leaks(void)
+{
+    for (size_t i = 0; i < SIM_MAX_CARDS; i++)
+        if (contexts[i].references)
+            sim_violation(CUDA_SUCCESS, "exit", "a context was never released");
+}

@@ -1,0 +1,256 @@
+/* The simulated libcuda: memory, modules, launches and the virtual clock. */
+#include "tests/sim/driver.h"
+#include "tests/sim/ptx.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct CUmod_st {
+    const sim_kernel *kernels;
+};
+
+struct CUevent_st {
+    bool recorded;
+    double time;
+};
+
+enum {
+    JUNK = 0xA5,
+    MAX_STATIC_SHARED = 48 * 1024
+};
+
+static size_t free_memory(void)
+{
+    size_t total = sim_memory(sim_current->device);
+    size_t used = sim_current->allocated + ((size_t)sim_current->device.card->used_mib << 20);
+    return used < total ? total - used : 0;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    SIM_ENTER(true);
+    *free = free_memory();
+    *total = sim_memory(sim_current->device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
+{
+    SIM_ENTER(true);
+    size_t number = 0;
+    while (number < SIM_MAX_BUFFERS && sim_current->buffers[number].data)
+        number++;
+    SIM_REQUIRE(bytesize > 0 && number < SIM_MAX_BUFFERS, CUDA_ERROR_INVALID_VALUE);
+    unsigned char *data = bytesize <= free_memory() ? malloc(bytesize) : NULL;
+    if (!data)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    sim_current->buffers[number] = (sim_buffer){memset(data, JUNK, bytesize), bytesize};
+    sim_current->allocated += bytesize;
+    *dptr = SIM_ADDRESS(number);
+    return CUDA_SUCCESS;
+}
+
+/* NULL unless the whole range lies in one buffer. */
+static sim_buffer *buffer_of(CUdeviceptr address, size_t bytes)
+{
+    sim_buffer *buffer =
+        SIM_NUMBER(address) < SIM_MAX_BUFFERS ? &sim_current->buffers[SIM_NUMBER(address)] : NULL;
+    return buffer && buffer->data && SIM_OFFSET(address) + bytes <= buffer->bytes ? buffer : NULL;
+}
+
+/* The calls that release things do so even when they fail, so that a leak is always the caller's. */
+CUresult cuMemFree(CUdeviceptr dptr)
+{
+    CUresult code = sim_enter(__func__, true);
+    sim_buffer *buffer = sim_current ? buffer_of(dptr, 0) : NULL;
+    SIM_REQUIRE(buffer && SIM_OFFSET(dptr) == 0, CUDA_ERROR_INVALID_VALUE);
+    sim_current->allocated -= buffer->bytes;
+    free(buffer->data);
+    *buffer = (sim_buffer){0};
+    return code;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
+{
+    SIM_ENTER(true);
+    const sim_buffer *buffer = buffer_of(dstDevice, ByteCount);
+    SIM_REQUIRE(buffer, CUDA_ERROR_INVALID_VALUE);
+    memcpy(buffer->data + SIM_OFFSET(dstDevice), srcHost, ByteCount);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
+{
+    SIM_ENTER(true);
+    const sim_buffer *buffer = buffer_of(srcDevice, ByteCount);
+    SIM_REQUIRE(buffer, CUDA_ERROR_INVALID_VALUE);
+    memcpy(dstHost, buffer->data + SIM_OFFSET(srcDevice), ByteCount);
+    return CUDA_SUCCESS;
+}
+
+/* The last PTX version of each CUDA release, times ten. */
+static int newest_ptx(int cuda)
+{
+    int major = cuda / 1000, minor = cuda % 1000 / 10;
+    return major == 12 && minor >= 6 ? 79 + minor : 10 * (major - 4) + minor;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    SIM_ENTER(true);
+    bool cubin = strncmp(image, "\177ELF", 4) == 0;
+    const char *ptx = (const char *)image + (cubin ? 4 : 0);
+    const char *target = strstr(ptx, ".target sm_"), *version = strstr(ptx, ".version ");
+    if (!target || !version)
+        return CUDA_ERROR_INVALID_IMAGE;
+    int built = (int)strtol(target + strlen(".target sm_"), NULL, 10),
+        card = sim_current->device.card->model->arch;
+    int isa = (int)lround(10 * strtod(version + strlen(".version "), NULL)), cuda = sim_the_node()->cuda;
+    if (built > card || (cubin && built / 10 != card / 10))
+        return cubin ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_ERROR_INVALID_PTX;
+    if (cubin ? isa / 10 > newest_ptx(cuda) / 10 : isa > newest_ptx(cuda))
+        return cubin ? CUDA_ERROR_INVALID_IMAGE : CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    sim_log("loaded", "%s %d", cubin ? "cubin" : "ptx", built);
+    *module = malloc(sizeof **module);
+    (*module)->kernels = sim_load_ptx(ptx);
+    sim_current->modules++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod)
+{
+    CUresult code = sim_enter(__func__, true);
+    SIM_REQUIRE(hmod && sim_current && sim_current->modules--, CUDA_ERROR_INVALID_HANDLE);
+    free(hmod);
+    return code;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    SIM_ENTER(true);
+    SIM_REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
+    for (const sim_kernel *kernel = hmod->kernels; kernel->name; kernel++)
+        if (strcmp(kernel->name, name) == 0) {
+            *hfunc = (CUfunction)kernel;
+            return CUDA_SUCCESS;
+        }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+/* Each thread runs to the next barrier in turn, and all must stop at the same one. */
+static void run_block(const sim_kernel *kernel, sim_thread *thread, unsigned threads, uint64_t *registers)
+{
+    memset(thread->shared.data, JUNK, thread->shared.bytes);
+    int barrier = 0;
+    do {
+        int next = 0;
+        for (thread->tid = 0; thread->tid < threads; thread->tid++) {
+            int reached = kernel->run(thread, registers + thread->tid * kernel->registers, barrier);
+            if (thread->tid && reached != next)
+                thread->fault =
+                    (int)sim_violation(CUDA_ERROR_LAUNCH_FAILED, kernel->name, "threads part at a barrier");
+            next = reached;
+        }
+        barrier = next;
+    } while (barrier && !thread->fault);
+}
+
+static void run_grid(const sim_kernel *kernel, sim_thread *thread, unsigned blocks, unsigned threads)
+{
+    uint64_t *registers = calloc(threads * kernel->registers + 1, sizeof *registers);
+    thread->shared = (sim_buffer){malloc(kernel->shared_bytes + 1), kernel->shared_bytes};
+    for (thread->ctaid = 0; thread->ctaid < blocks && !thread->fault; thread->ctaid++)
+        run_block(kernel, thread, threads, registers);
+    free(thread->shared.data);
+    free(registers);
+    sim_current->sticky = (CUresult)thread->fault; /* as on a card, a later call reports it */
+
+    const sim_card *card = sim_current->device.card;
+    const sim_model *model = card->model;
+    double moving = (double)thread->bytes / (0.85 * 250.0 * model->memory_khz * model->bus_bits);
+    double computing = (double)(thread->singles + thread->doubles * (unsigned)model->fp64_ratio) /
+                       (1e6 * model->clock_mhz * model->units * model->lanes);
+    sim_current->clock += fmax(moving, computing) * 100 / card->speed_percent;
+}
+
+/* A fault of the data hits the kernel's last buffer argument that is as large as any. */
+static void run_faulty(const sim_kernel *kernel, sim_thread *thread, unsigned blocks, unsigned threads,
+                       sim_fault *fault)
+{
+    const sim_buffer *output = NULL;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const sim_buffer *buffer = buffer_of(thread->params[i], 0);
+        if (buffer && (!output || buffer->bytes >= output->bytes))
+            output = buffer;
+    }
+    if (!output || strcmp(fault->kind, "skip") == 0)
+        return;
+    unsigned char *before = memcpy(malloc(output->bytes), output->data, output->bytes);
+    run_grid(kernel, thread, blocks, threads);
+    sim_corrupt(fault, output->data, before, output->bytes);
+    free(before);
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                        CUstream hStream, void **kernelParams, void **extra)
+{
+    SIM_ENTER(true);
+    const sim_kernel *kernel = (const sim_kernel *)f;
+    SIM_REQUIRE(kernel && sim_current->modules && !hStream && !extra, CUDA_ERROR_INVALID_HANDLE);
+    SIM_REQUIRE(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1, CUDA_ERROR_NOT_SUPPORTED);
+    SIM_REQUIRE(gridDimX >= 1 && gridDimX <= INT32_MAX, CUDA_ERROR_INVALID_VALUE);
+    SIM_REQUIRE(blockDimX >= 1 && blockDimX <= kernel->max_threads, CUDA_ERROR_INVALID_VALUE);
+    SIM_REQUIRE(kernel->shared_bytes + sharedMemBytes <= MAX_STATIC_SHARED, CUDA_ERROR_INVALID_VALUE);
+    sim_thread thread = {.buffers = sim_current->buffers};
+    for (size_t i = 0; i < kernel->param_count; i++)
+        memcpy(&thread.params[i], kernelParams[i], kernel->param_bytes[i]);
+    sim_fault *fault = &sim_current->device.card->fault;
+    if (sim_strikes(fault, kernel->name))
+        run_faulty(kernel, &thread, gridDimX, blockDimX, fault);
+    else
+        run_grid(kernel, &thread, gridDimX, blockDimX);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    SIM_ENTER(true);
+    SIM_REQUIRE(Flags <= CU_EVENT_BLOCKING_SYNC, CUDA_ERROR_INVALID_VALUE);
+    *phEvent = calloc(1, sizeof **phEvent);
+    sim_current->events++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    CUresult code = sim_enter(__func__, true);
+    SIM_REQUIRE(hEvent && sim_current && sim_current->events--, CUDA_ERROR_INVALID_HANDLE);
+    free(hEvent);
+    return code;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    SIM_ENTER(true);
+    SIM_REQUIRE(hEvent && !hStream, CUDA_ERROR_INVALID_HANDLE);
+    *hEvent = (struct CUevent_st){true, sim_current->clock};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    SIM_ENTER(true);
+    SIM_REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
+    return CUDA_SUCCESS;
+}
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    SIM_ENTER(true);
+    SIM_REQUIRE(hStart && hEnd && hStart->recorded && hEnd->recorded, CUDA_ERROR_INVALID_HANDLE);
+    *pMilliseconds = (float)(1e3 * (hEnd->time - hStart->time));
+    return CUDA_SUCCESS;
+}

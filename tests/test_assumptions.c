@@ -1,0 +1,118 @@
+/*
+ * What gpuvet assumes of NVIDIA's driver that NVIDIA does not document. It matters on real cards, where
+ * scripts/hardware-check runs it. Only the first visible card is ever named.
+ */
+#include "backends/nvml/nvml.h"
+#include "backends/opencl/api.h"
+#include "harness/cluster/mask.h"
+#include "tests/support.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+/* A mask is read once, so each needs a process of its own. NULL leaves the mask as it is. */
+static const gv_survey *survey_under(const char *mask, void (*survey)(gv_survey *))
+{
+    gv_survey *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int status = 0;
+    pid_t pid = fork();
+    if (pid == 0) {
+        if (mask)
+            setenv("CUDA_VISIBLE_DEVICES", mask, 1);
+        setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
+        survey(shared);
+        _exit(EXIT_SUCCESS);
+    }
+    ck_assert(waitpid(pid, &status, 0) == pid && status == 0);
+    return shared;
+}
+
+static const gv_device_info *own_card(void)
+{
+    const gv_survey *cuda = survey_under(NULL, gv_cuda_backend.survey);
+    ck_assert_msg(cuda->device_count, "CUDA has no device: %s", cuda->error.text);
+    return &cuda->devices[0];
+}
+
+/* NVML's number for the card, which must be there under CUDA's id and address whatever the mask. */
+static size_t nvml_number(const gv_survey *nvml, const gv_device_info *card)
+{
+    size_t at_card = 0, number = 0;
+    while (at_card < nvml->device_count && strcmp(nvml->devices[at_card].id, card->id) != 0)
+        at_card++;
+    ck_assert_msg(at_card < nvml->device_count, "NVML does not list %s: %s", card->id, nvml->error.text);
+    ck_assert_str_eq(nvml->devices[at_card].pci, card->pci);
+    for (size_t i = 1; i <= at_card; i++)
+        number += !gv_is_slice(&nvml->devices[i]);
+    return number;
+}
+
+/* N stands for the card's number, U for its UUID and P for a prefix of that. */
+static const char *const masks[] = {"",   "U",      "P",      "N",   " N",  "N junk", "Ngpu7", "N,-1,N",
+                                    "-1", "N,9999", "9999,N", "N,N", "U,U", "\"N\"",  "N,U",   "NoDevFiles"};
+
+START_TEST(the_driver_reads_a_mask_as_we_do)
+{
+    const gv_device_info *card = own_card();
+    const gv_survey *nvml = survey_under("", gv_nvml_survey);
+    size_t number = nvml_number(nvml, card), selected = 0;
+    char mask[256] = "";
+    for (const char *c = masks[_i]; *c; c++)
+        GV_APPEND(mask, "%s",
+                  *c == 'N' && c[1] != 'o' ? text("%zu", number)
+                  : *c == 'U'              ? card->id
+                  : *c == 'P'              ? text("%.16s", card->id)
+                                           : text("%c", *c));
+    gv_mask ours = gv_mask_parse(mask, nvml);
+    for (size_t i = 0; i < nvml->device_count; i++)
+        selected += ours.selects[i];
+    const gv_survey *cuda = survey_under(mask, gv_cuda_backend.survey);
+    ck_assert_msg(cuda->device_count == selected, "'%s' shows %zu card(s), not %zu", mask, cuda->device_count,
+                  selected);
+    ck_assert(!selected || gv_is_slice(card) || strcmp(cuda->devices[0].id, card->id) == 0);
+}
+
+SUITE(cuda_assumptions)
+{
+    ADD_EACH(the_driver_reads_a_mask_as_we_do, masks);
+}
+
+static size_t count_nvidia(const gv_survey *survey, const gv_device_info **last)
+{
+    size_t count = 0;
+    for (const gv_device_info *device = survey->devices; device < survey->devices + survey->device_count;
+         device++)
+        if (device->nvidia) {
+            *last = device;
+            count++;
+        }
+    return count;
+}
+
+START_TEST(opencl_obeys_the_mask_and_names_the_card_as_cuda_does)
+{
+    const gv_device_info *card = own_card(), *seen = NULL;
+    ck_assert_uint_eq(count_nvidia(survey_under("", gv_opencl_backend.survey), &seen), 0);
+    ck_assert_uint_eq(count_nvidia(survey_under(card->id, gv_opencl_backend.survey), &seen), 1);
+    ck_assert_str_eq(seen->pci, card->pci);
+    ck_assert_str_eq(seen->id, gv_starts_with(seen->id, "PCI-") ? text("PCI-%s", card->pci) : card->id);
+}
+
+START_TEST(the_old_pci_queries_give_the_same_address)
+{
+    static gv_survey survey;
+    cl_device_id handles[GV_MAX_DEVICES];
+    const gv_device_info *card = own_card(), *seen = NULL;
+    gv_isolate_nvidia(card->id);
+    gv_opencl_discover(&survey, handles);
+    ck_assert_uint_eq(count_nvidia(&survey, &seen), 1);
+    gv_device_info old = {.nvidia = true};
+    gv_opencl_nvidia_address(handles[seen - survey.devices], &old);
+    ck_assert_str_eq(old.pci, card->pci);
+}
+
+SUITE(opencl_assumptions)
+{
+    tcase_add_test(cases, opencl_obeys_the_mask_and_names_the_card_as_cuda_does);
+    tcase_add_test(cases, the_old_pci_queries_give_the_same_address);
+}

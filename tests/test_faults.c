@@ -1,0 +1,225 @@
+/* Every alarm, rung from outside the product by the simulated driver or the OpenCL layer. */
+#include "tests/support.h"
+
+static outcome run_with_sick_card(const char *fault, const char *words)
+{
+    simulate(text("[card0]\n" V100 "[card1]\n" V100 "%s\n[card2]\n" V100, fault));
+    outcome result = gpuvet("run --json --backend cuda " TINY " %s", words);
+    ck_assert_str_eq(string_at(result.json, "devices.0.verdict"), "ok");
+    ck_assert_str_eq(string_at(result.json, "devices.2.verdict"), "ok");
+    return result;
+}
+
+static const struct {
+    const char *workload, *fault, *kind, *place;
+} corruptions[] = {
+    /* 40 cubed is eight tiles. A bit that is stuck in the first must not be blamed on the second. */
+    {"lbm --set lbm.size=40 --set lbm.steps=1", "stuck\nat = even_step\ncode = 4", "tiles_differ",
+     "population 0 at x 1, y 0, z 0,"},
+    {"lbm --set lbm.size=40 --set lbm.steps=1", "stuck\nat = even_step\ncode = 100", "tiles_differ",
+     "population 0 at x 25, y 0, z 0,"},
+    {"hiccups", "stuck\nat = hiccups\ncode = 26040", "tiles_differ", "donut at row 100, diagonal 10,"},
+    {"bandwidth", "stuck\nat = update_all\ncode = 4000", "off_reference", "word 1000,"},
+    {"lbm", "skip\nat = odd_step", "off_reference", "population"},
+    {"lbm", "skip\nat = even_step\nnth = 1", "samples_differ", ""},
+    {"lbm", "skip\nat = restore\nnth = 3", "off_reference", "population"},
+    {"hiccups", "skip\nat = hiccups\nnth = 2", "tiles_differ", "peak at row"},
+    {"fma", "skip\nat = turn\nnth = 16", "off_reference", "of pair"},
+    {"bandwidth", "skip\nat = copy_half\nnth = 8", "off_reference", "word 0,"},
+    {"lbm", "skip\nat = checksum\nnth = 3", "read_differs", ""},
+    {"hiccups", "unwritten\nat = hiccups\ncode = 26000", "tiles_differ", "donut at row 100, diagonal 0,"},
+    {"lbm --set lbm.size=40 --set lbm.steps=1", "bias\nat = even_step", "off_reference",
+     "population 0 at x 0, y 0, z 0,"},
+    {"hiccups", "bias\nat = hiccups", "off_reference", "donut"},
+};
+
+START_TEST(a_wrong_result_is_placed)
+{
+    outcome result = run_with_sick_card(text("fault = %s", corruptions[_i].fault),
+                                        text("--workload %s", corruptions[_i].workload));
+    const json_t *fault = assert_fault(result, 15, "result.wrong");
+    const json_t *mismatch = at(result.json, "devices.1.measurements.0.mismatch");
+    ck_assert(gv_is(fault, "device", UUID(1)) && gv_is(fault, "scope", "node"));
+    ck_assert_str_eq(string_at(mismatch, "kind"), corruptions[_i].kind);
+    assert_contains(string_at(mismatch, "place"), corruptions[_i].place);
+}
+
+/* Eight cubed is a single tile, so only the other cards can show a lowest bit that is always wrong. */
+START_TEST(a_card_that_differs_from_its_peers_is_wrong)
+{
+    outcome result =
+        run_with_sick_card("fault = stuck\nat = even_step\ncode = 4", "--workload lbm --set lbm.steps=1");
+    ck_assert(gv_is(assert_fault(result, 15, "digest.differs"), "device", UUID(1)));
+}
+
+START_TEST(an_error_that_all_cards_share_drains_no_node)
+{
+    simulate("[card0]\n" V100 "fault = bias\nat = hiccups\n[card1]\n" V100 "fault = bias\nat = hiccups\n");
+    outcome result = gpuvet("run --json --workload hiccups " TINY);
+    ck_assert(gv_is(assert_fault(result, 15, "result.wrong_alike"), "scope", "software"));
+}
+
+static const struct {
+    const char *fault;
+    int status;
+    const char *code, *scope, *evidence;
+} failures[] = {
+    {"fault = crash\nat = cuLaunchKernel\nnth = 5", 14, "worker.crashed", "software", "died in kernel"},
+    {"fault = kill\nat = cuMemcpyDtoH_v2", 14, "worker.killed", "job", "Killed"},
+    {"fault = error\nat = cuEventSynchronize\nnth = 3\ncode = 700", 14, "device.error", "node",
+     "returned 700"},
+    {"fault = error\nat = cuDevicePrimaryCtxRetain\ncode = 214", 14, "ecc.uncorrectable", "node",
+     "returned 214"},
+    {"fault = error\nat = cuMemAlloc_v2\ncode = 2", 14, "memory.exhausted", "job", "returned 2"},
+    {"used_mib = 32510", 11, "device.busy", "job", "0 of 32510 MiB are free"},
+    {"compute_mode = 3\nprocesses = 1", 11, "device.busy", "job", "returned 46"},
+    {"fault = hang\nat = cuInit", 14, "worker.hung", "node", "in start-up"},
+    {"fault = hang\nat = cuModuleLoadData", 14, "worker.compiler_hung", "software", "in compile"},
+    {"fault = hang\nat = cuEventSynchronize\nnth = 4", 14, "worker.hung", "node", "in kernel"},
+    {"fault = hang\nat = cuDevicePrimaryCtxRelease_v2", 14, "worker.hung", "node", "in tear-down"},
+    {"lost = 1", 13, "device.lost", "node", "returned 15"},
+    {"remap_pending = 1", 14, "ecc.reset_pending", "node", "pending"},
+    {"compute_mode = 2", 12, "device.prohibited", "node", "prohibited"},
+};
+
+START_TEST(one_card_fails_and_the_others_finish)
+{
+    const char *fault = failures[_i].fault;
+    /* Translating the kernels once beforehand keeps that out of the deadline. */
+    if (strstr(fault, "hang"))
+        run_with_sick_card("", "--workload lbm");
+    outcome result = run_with_sick_card(
+        fault, strstr(fault, "hang") ? "--workload lbm --set run.driver_timeout=5" : "--workload lbm");
+    const json_t *found = assert_fault(result, failures[_i].status, failures[_i].code);
+    ck_assert_str_eq(string_at(found, "scope"), failures[_i].scope);
+    ck_assert_str_eq(string_at(found, "device"), string_at(result.json, "devices.1.id"));
+    assert_contains(string_at(found, "evidence.0"), failures[_i].evidence);
+}
+
+START_TEST(a_hang_ends_at_the_timeout_and_spares_the_card_its_other_backend)
+{
+    use_layer("");
+    simulate("[node]\nopencl = 1\n[card0]\n" V100);
+    assert_fault(gpuvet("run --json --workload lbm " TINY), 0, NULL);
+    simulate("[node]\nopencl = 1\n[card0]\n" V100 "fault = hang\nat = cuLaunchKernel\n");
+    outcome result = gpuvet("run --json --workload lbm --timeout 6 --set run.driver_timeout=3600 " TINY);
+    assert_fault(result, 14, "worker.hung");
+    assert_contains(string_at(result.json, "devices.0.skipped.1.reason"), "hung under another backend");
+}
+
+SUITE(faults)
+{
+    ADD_EACH(a_wrong_result_is_placed, corruptions);
+    tcase_add_test(cases, a_card_that_differs_from_its_peers_is_wrong);
+    tcase_add_test(cases, an_error_that_all_cards_share_drains_no_node);
+    ADD_EACH(one_card_fails_and_the_others_finish, failures);
+    tcase_add_test(cases, a_hang_ends_at_the_timeout_and_spares_the_card_its_other_backend);
+}
+
+/* Fails the 1st, 2nd, 4th... call of a function, until the run makes no such call. Returns how many. */
+static int fail_in_turn(const char *section, const char *call, int code, const char *words, bool may_pass)
+{
+    int nth = 1;
+    for (;; nth *= 2) {
+        unlink("node.ini.struck");
+        write_file("node.ini",
+                   text("[card0]\nmodel = h100\n[%s]\nfault = error\nat = %s\nnth = %d\ncode = %d\n", section,
+                        call, nth, code));
+        outcome result = gpuvet("run --json --workload lbm %s " TINY " --set lbm.steps=1", words);
+        if (!*read_file("node.ini.struck"))
+            return nth - 1;
+        ck_assert_msg(result.json && (result.status >= 9 || (may_pass && result.status == 0)) &&
+                          result.status <= 15 && !finding(result, "worker.crashed") &&
+                          !finding(result, "result.wrong"),
+                      "call %d of %s: exit %d: %.1200s", nth, call, result.status, result.out);
+    }
+}
+
+START_TEST(no_failing_driver_call_passes_crashes_or_leaks)
+{
+    char call[64];
+    const char *tried = "";
+    size_t count = 0;
+    simulate("[card0]\nmodel = h100\n");
+    assert_fault(gpuvet("run --json --workload lbm " TINY), 0, NULL);
+    GV_EACH(call, read_file("node.ini.calls"), "\n") {
+        bool nvml = gv_starts_with(call, "nvml");
+        if (nvml != _i || strstr(tried, text(" %s ", call)))
+            continue;
+        tried = text("%s %s ", tried, call);
+        /* NVML only adds to the picture, and "not supported" is an everyday answer from it. */
+        ck_assert_int_gt(fail_in_turn("node", call, nvml ? 3 : 999, "", nvml), 0);
+        count++;
+    }
+    ck_assert_uint_ge(count, 14);
+}
+
+static const char *const opencl_calls[] = {"clCreateContext",
+                                           "clCreateCommandQueue",
+                                           "clCreateProgramWithSource",
+                                           "clBuildProgram",
+                                           "clCreateKernel",
+                                           "clCreateBuffer",
+                                           "clSetKernelArg",
+                                           "clEnqueueNDRangeKernel",
+                                           "clEnqueueWriteBuffer",
+                                           "clEnqueueReadBuffer",
+                                           "clGetEventProfilingInfo",
+                                           "clWaitForEvents",
+                                           "clFinish",
+                                           "clReleaseEvent",
+                                           "clReleaseKernel",
+                                           "clReleaseMemObject",
+                                           "clReleaseProgram",
+                                           "clReleaseCommandQueue",
+                                           "clReleaseContext"};
+
+START_TEST(no_failing_opencl_call_passes_or_crashes)
+{
+    use_layer("");
+    ck_assert_int_gt(fail_in_turn("opencl", opencl_calls[_i], -5, "--allow-cpu", false), 0);
+}
+
+SUITE(driver_errors)
+{
+    tcase_add_loop_test(cases, no_failing_driver_call_passes_crashes_or_leaks, 0, 2);
+    ADD_EACH(no_failing_opencl_call_passes_or_crashes, opencl_calls);
+}
+
+/* Each run flips one bit in each of the six workloads: in any of its samples, or on its way to the host. */
+enum {
+    FLIPS = 1000,
+    BATCHES = 8,
+    RUNS = (FLIPS / GV_WORKLOAD_COUNT + BATCHES) / BATCHES
+};
+
+START_TEST(every_flipped_bit_is_wrong_and_placed)
+{
+    for (int seed = _i * RUNS; seed < (_i + 1) * RUNS; seed++) {
+        int sample = seed % 5;
+        unlink("node.ini.damage");
+        use_layer(text("[opencl]\nfault = flip\nat = %s\nnth = %d\nseed = %d\n",
+                       sample ? "checksum" : "readback", sample, seed));
+        outcome result = gpuvet("run --json --allow-cpu " EVERY_WORKLOAD " " TINY
+                                " --set lbm2d.size=48 --set kernel.shape=%s",
+                                seed / 2 % 2 ? "gpu" : "cpu");
+        assert_fault(result, 15, "result.wrong");
+        char offset[32];
+        size_t w = 0;
+        GV_EACH(offset, read_file("node.ini.damage"), "\n") {
+            const char *place = string_at(result.json, text("devices.0.measurements.%zu.mismatch.place", w));
+            size_t width = gv_workloads[w++] == &gv_lbm_fp64 ? 8 : 4;
+            const char *byte = strstr(place, ", byte ");
+            ck_assert_msg(byte && strtoul(byte + strlen(", byte "), NULL, 10) / width ==
+                                      strtoul(offset, NULL, 10) / width,
+                          "seed %d flipped byte %s of %s, reported at '%s'", seed, offset,
+                          gv_workloads[w - 1]->name, place);
+        }
+        ck_assert_uint_eq(w, GV_WORKLOAD_COUNT);
+    }
+}
+
+SUITE(flips)
+{
+    tcase_add_loop_test(cases, every_flipped_bit_is_wrong_and_placed, 0, BATCHES);
+}

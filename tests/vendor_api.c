@@ -1,0 +1,70 @@
+/* Holds our declarations against the vendors' headers. Most of it passes by compiling. */
+#include "backends/cuda/api.h"
+#include "backends/nvml/api.h"
+#include "backends/opencl/api.h"
+
+#include <CL/cl_ext.h>
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <nvml.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <string.h>
+
+#define SAME_TYPE(a, b, what)                                                                                \
+    _Static_assert(__builtin_types_compatible_p(a, b), what " differs from the vendor's");
+#define PROTOTYPE(name, suffix, required, result, parameters)                                                \
+    SAME_TYPE(__typeof__(name##suffix), result parameters, #name)
+GV_CUDA_FUNCTIONS(PROTOTYPE)
+GV_NVRTC_FUNCTIONS(PROTOTYPE)
+GV_NVML_FUNCTIONS(PROTOTYPE)
+
+/* The versions that we pin, by the vendor's own names for them. */
+#define PINNED_cuEventElapsedTime PFN_cuEventElapsedTime_v2000
+#define PINNED_cuDeviceGetUuid PFN_cuDeviceGetUuid_v9020
+#define PINNED_cuDeviceGetUuid_v2 PFN_cuDeviceGetUuid_v11040
+#define PINNED(name, suffix, required, result, parameters)                                                   \
+    SAME_TYPE(PINNED_##name, result(*) parameters, #name) /* NOLINT */
+GV_CUDA_PINNED_FUNCTIONS(PINNED)
+typedef nvmlReturn_t (*PINNED_nvmlDeviceGetComputeRunningProcesses)(nvmlDevice_t, unsigned *,
+                                                                    nvmlProcessInfo_v1_t *);
+GV_NVML_PINNED_FUNCTIONS(PINNED)
+
+#define CONSTANT(name, value) _Static_assert((name) == (value), #name " differs from the vendor's");
+GV_CUDA_CONSTANTS(CONSTANT)
+GV_NVML_CONSTANTS(CONSTANT)
+#define ERROR_NUMBER(name, value, kind) CONSTANT(name, value)
+#if CUDA_VERSION < 13000
+#define CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER 36 /* new in 13 */
+#endif
+GV_CUDA_ERRORS(ERROR_NUMBER)
+CONSTANT(CU_COMPUTEMODE_PROHIBITED, 2)
+CONSTANT(NVML_COMPUTEMODE_PROHIBITED, 2)
+GV_OPENCL_CONSTANTS(CONSTANT)
+
+#define MEMBER(ours, theirs, our_member, their_member)                                                       \
+    CONSTANT(sizeof(ours), sizeof(theirs))                                                                   \
+    CONSTANT(offsetof(ours, our_member), offsetof(theirs, their_member))
+MEMBER(gv_nvml_pci, nvmlPciInfo_t, domain, domain)
+MEMBER(gv_nvml_pci, nvmlPciInfo_t, bus, bus)
+MEMBER(gv_nvml_pci, nvmlPciInfo_t, device, device)
+MEMBER(gv_nvml_memory, nvmlMemory_t, total, total)
+CONSTANT(sizeof(CUuuid), 16)
+CONSTANT(NVML_DEVICE_UUID_V2_BUFFER_SIZE, GV_ID_SIZE)
+
+/* A header maps each plain name to its current symbol, which is the one that we must open. */
+#define QUOTE(text) #text
+#define SYMBOL(name, suffix, required, result, parameters) {#name #suffix, QUOTE(name)},
+static const char *const symbols[][2] = {GV_CUDA_FUNCTIONS(SYMBOL) GV_NVRTC_FUNCTIONS(SYMBOL)
+                                             GV_NVML_FUNCTIONS(SYMBOL)};
+
+int main(void)
+{
+    int mismatches = 0;
+    for (size_t i = 0; i < GV_COUNT(symbols); i++)
+        if (strcmp(symbols[i][0], symbols[i][1]) != 0) {
+            printf("we open %s where the header has %s\n", symbols[i][0], symbols[i][1]);
+            mismatches++;
+        }
+    return mismatches;
+}
