@@ -1,5 +1,5 @@
 /*
- * The lane type that all arithmetic is written over: 16 wide in the CPU shape, a scalar in the GPU shape.
+ * The lane type that all arithmetic is written over: 64 bytes wide in the CPU shape, a scalar in the GPU shape.
  * Every fused operation is spelled out and nothing divides, so all devices compute the same bits.
  */
 #define JOIN_(a, b) a##b
@@ -21,7 +21,9 @@
 #define STORE(to, value) JOIN(vstore, LANES)(value, 0, to)
 /* vload is built from scalar loads, which the optimiser shares between overlapping vectors, at a loss. */
 #define LOAD_LOCAL(from) (*(LOCAL const loose_lanes *)(from))
-#define LANE_INDEX (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define LANE_INDEX JOIN(LANE_INDEX_, LANES)
+#define LANE_INDEX_8 (uint8)(0, 1, 2, 3, 4, 5, 6, 7)
+#define LANE_INDEX_16 (uint16)(LANE_INDEX_8, LANE_INDEX_8 + 8)
 #define GATHER4(t, a, b, c, d) t[a], t[b], t[c], t[d]
 #define GATHER(t, k)                                                                                         \
     (lanes)(GATHER4(t, k.s0, k.s1, k.s2, k.s3), GATHER4(t, k.s4, k.s5, k.s6, k.s7),                          \

@@ -66,7 +66,7 @@ void gv_job_build(gv_job *job, const char *source, bool fp64, size_t output_byte
     job->output_bytes = output_bytes;
     gv_define(job, "FP64", fp64);
     gv_define(job, "CPU_SHAPE", job->task.cpu_shape);
-    gv_define(job, "LANES", gv_lanes(&job->task));
+    gv_define(job, "LANES", gv_divide_up(gv_lanes(&job->task), 1 + fp64));
     gv_define(job, "POISON", GV_POISON);
     gv_define(job, "SUM_GROUP", gv_sum_group(job));
     gv_define(job, "SUM_GROUPS", gv_sum_groups(job));

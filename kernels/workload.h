@@ -115,6 +115,7 @@ void gv_define_real(gv_job *job, const char *name, double value);
 /* Compiles `source` after the preludes, and allocates an output of a multiple of 64 bytes. */
 void gv_job_build(gv_job *job, const char *source, bool fp64, size_t output_bytes);
 
+/* In single precision; a vector holds half as many doubles. */
 static inline size_t gv_lanes(const gv_task *task)
 {
     return task->cpu_shape ? 16 : 1;
