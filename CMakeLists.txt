@@ -22,10 +22,11 @@ endif()
 # GPU libraries are opened at run time, so OpenCL's headers are all that is needed of them.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
-find_path(XXHASH_INCLUDE_DIR xxhash.h)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h)
-if(NOT XXHASH_INCLUDE_DIR OR NOT OPENCL_INCLUDE_DIR)
-  message(FATAL_ERROR "gpuvet needs the xxHash and OpenCL headers: run scripts/install-deps, or see README.md")
+if(NOT OPENCL_INCLUDE_DIR)
+  message(FATAL_ERROR "gpuvet needs the OpenCL headers: run scripts/install-deps, or see README.md")
 endif()
 
 # Kernels and profiles are compiled in as the strings gv_text_<file name>.
@@ -43,8 +44,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS backends/*.c kernels/*.c harness/*.c
 list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/harness/main.c")
 add_library(gpuvet_core STATIC ${sources} ${embedded_sources})
 target_include_directories(gpuvet_core PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(gpuvet_core SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
-target_link_libraries(gpuvet_core PUBLIC PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
+target_include_directories(gpuvet_core SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(gpuvet_core PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ELF m ${CMAKE_DL_LIBS})
 
 add_executable(gpuvet harness/main.c)
 target_link_libraries(gpuvet PRIVATE gpuvet_core)

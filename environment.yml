@@ -11,5 +11,8 @@ dependencies:
   - pkg-config
   - jansson
   - xxhash
+  - elfutils
+  - zlib
+  - zstd
   - opencl-headers
   - check

@@ -1,6 +1,6 @@
 /*
- * The lane type that all arithmetic is written over: 64 bytes wide in the CPU shape, a scalar in the GPU shape.
- * Every fused operation is spelled out and nothing divides, so all devices compute the same bits.
+ * The lane type that all arithmetic is written over: 64 bytes wide in the CPU shape, a scalar in the GPU
+ * shape. Every fused operation is spelled out and nothing divides, so all devices compute the same bits.
  */
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)

@@ -13,7 +13,7 @@ typedef struct CUfunc_st *gv_cu_function;
 typedef struct CUevent_st *gv_cu_event;
 typedef struct CUstream_st *gv_cu_stream;
 typedef struct CUuuid_st gv_cu_uuid;          /* 16 bytes */
-typedef struct _nvrtcProgram *gv_rtc_program; /* NOLINT(bugprone-reserved-identifier) */
+typedef struct _nvrtcProgram *gv_rtc_program; /* NOLINT: the reserved name is NVIDIA's */
 typedef unsigned long long gv_cu_address;
 
 /* clang-format off */

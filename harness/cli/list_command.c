@@ -11,7 +11,7 @@ static gv_verdict run(const gv_arguments *arguments, gv_error *error)
 {
     gv_facts *facts = gv_facts_new();
     gv_catch_interrupts();
-    gv_inventory *inventory = facts ? gv_gather(facts, false, GV_DRIVER_DEADLINE) : NULL;
+    gv_inventory *inventory = facts ? gv_gather(facts, GV_DRIVER_DEADLINE) : NULL;
     if (!inventory || gv_interrupt()) {
         gv_refuse(error, "%s", inventory ? "stopped by a signal" : "out of memory");
     } else {

@@ -188,11 +188,12 @@ static void choose_mask(gv_grant *grant, const gv_facts *facts)
     grant->mask = gv_mask_parse(grant->mask_text, &facts->nvml);
 }
 
-void gv_grant_resolve(gv_grant *grant, const gv_facts *facts, bool trust_visible)
+void gv_grant_resolve(gv_grant *grant, const gv_facts *facts)
 {
     *grant = (gv_grant){.state = GV_UNMANAGED};
     find_job(grant, facts);
-    if (grant->job && !trust_visible)
+    const char *source = gv_variable(facts, "GPUVET_GRANT");
+    if (grant->job && grant->scheduler < GV_NO_SCHEDULER && !(source && strcasecmp(source, "visible") == 0))
         grant->state = readers[grant->scheduler](grant, facts);
     choose_mask(grant, facts);
 }

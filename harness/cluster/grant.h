@@ -33,8 +33,8 @@ typedef struct {
     gv_mask mask;
 } gv_grant;
 
-/* Needs the environment, the system and NVML. With `trust_visible` the scheduler's word is set aside. */
-void gv_grant_resolve(gv_grant *grant, const gv_facts *facts, bool trust_visible);
+/* Needs the environment, the system and NVML. With GPUVET_GRANT=visible the scheduler's word is set aside. */
+void gv_grant_resolve(gv_grant *grant, const gv_facts *facts);
 
 /* How many cards should be found; 0 when nothing says. */
 size_t gv_grant_expected(const gv_grant *grant);

@@ -121,8 +121,8 @@ static json_t *encode(const field *what, const char *owner) /* NOLINT(misc-no-re
     return NULL;
 }
 
-static bool decode(const field *what, char *owner, const json_t *value,
-                   gv_error *error) /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool decode(const field *what, char *owner, const json_t *value, gv_error *error)
 {
     void *at = owner + what->offset;
     json_int_t number = json_integer_value(value);

@@ -12,7 +12,7 @@
 static const char *const recorded_variables[] = {
     "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_HOME", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
     "GPU_DEVICE_ORDINAL", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES", "OCL_ICD_VENDORS",
-    "OPENCL_LAYERS", "LOADEDMODULES",
+    "OPENCL_LAYERS", "LOADEDMODULES", "GPUVET_GRANT",
     "SLURM_JOB_ID", "SLURM_JOB_PARTITION", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE",
     "SLURM_GPUS", "SLURM_GPUS_PER_NODE", "SLURM_SHARDS_ON_NODE", "SLURMD_NODENAME",
     "PBS_JOBID", "PBS_QUEUE", "PBS_VERSION", "PBS_GPUFILE", "LSB_JOBID", "LSB_QUEUE",
@@ -93,7 +93,7 @@ static void survey_backend(void *report, gv_pulse *pulse, const void *backend)
         function, with, &(result), sizeof(result), .error = &(result).error                                  \
     }
 
-gv_inventory *gv_gather(gv_facts *facts, bool trust_visible, double deadline)
+gv_inventory *gv_gather(gv_facts *facts, double deadline)
 {
     gethostname(facts->host, sizeof facts->host - 1);
     record_environment(facts);
@@ -102,7 +102,7 @@ gv_inventory *gv_gather(gv_facts *facts, bool trust_visible, double deadline)
         2, deadline);
 
     gv_grant grant;
-    gv_grant_resolve(&grant, facts, trust_visible);
+    gv_grant_resolve(&grant, facts);
     gv_grant_apply(&grant);
 
     gv_system icds = {0};
@@ -111,7 +111,7 @@ gv_inventory *gv_gather(gv_facts *facts, bool trust_visible, double deadline)
         errands[i + 1] = ERRAND(survey_backend, gv_backends[i], facts->backends[i]);
     run_errands(errands, GV_COUNT(errands), deadline);
     GV_SET(facts->system.icd_problem, "%s", icds.icd_problem);
-    return gv_inventory_new(facts, trust_visible);
+    return gv_inventory_new(facts);
 }
 
 static void try_card(void *report, gv_pulse *pulse, const void *id)
@@ -130,6 +130,7 @@ static void try_card(void *report, gv_pulse *pulse, const void *id)
 void gv_gather_trials(gv_facts *facts, const gv_inventory *inventory, double deadline)
 {
     errand errands[GV_MAX_DEVICES];
+    facts->trial_count = 0;
     for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++)
         if (card->granted && card->info.nvidia && !*card->info.problem) {
             size_t i = facts->trial_count++;

@@ -91,13 +91,13 @@ static void mark_granted(gv_inventory *inventory)
     }
 }
 
-gv_inventory *gv_inventory_new(const gv_facts *facts, bool trust_visible)
+gv_inventory *gv_inventory_new(const gv_facts *facts)
 {
     gv_inventory *inventory = calloc(1, sizeof *inventory);
     if (!inventory)
         return NULL;
     inventory->facts = facts;
-    gv_grant_resolve(&inventory->grant, facts, trust_visible);
+    gv_grant_resolve(&inventory->grant, facts);
     for (; inventory->count < facts->nvml.device_count; inventory->count++)
         inventory->cards[inventory->count].info = facts->nvml.devices[inventory->count];
     for (int cpus = 0; cpus < 2; cpus++)

@@ -18,7 +18,7 @@ typedef struct {
 } gv_inventory;
 
 /* A pure function of the facts, which must outlive it. The caller frees it. */
-gv_inventory *gv_inventory_new(const gv_facts *facts, bool trust_visible);
+gv_inventory *gv_inventory_new(const gv_facts *facts);
 
 size_t gv_granted_gpus(const gv_inventory *inventory);
 /* No GPU is present, usable or not, and none was granted. */

@@ -162,9 +162,8 @@ json_t *gv_run(const gv_request *request, gv_verdict *verdict, gv_error *error)
     gv_facts *facts = gv_facts_new();
     run_state *run = calloc(1, sizeof *run);
     gv_progress_status("looking for devices");
-    gv_inventory *inventory = facts && run ? gv_gather(facts, request->settings.trust_visible,
-                                                       request->settings.values[GV_DRIVER_TIMEOUT])
-                                           : NULL;
+    gv_inventory *inventory =
+        facts && run ? gv_gather(facts, request->settings.values[GV_DRIVER_TIMEOUT]) : NULL;
     gv_progress_end();
     json_t *result = NULL;
     if (inventory) {

@@ -62,20 +62,10 @@ static bool set_shape(gv_settings *settings, const char *value, gv_error *error)
     return index >= 0;
 }
 
-static bool set_grant_source(gv_settings *settings, const char *value, gv_error *error)
-{
-    int index = gv_choose("grant.source", value, (const char *[]){"scheduler", "visible"}, 2, error);
-    settings->trust_visible = index == 1;
-    return index >= 0;
-}
-
 static const struct {
     const char *name;
     bool (*set)(gv_settings *settings, const char *value, gv_error *error);
-} words[] = {{"run.workloads", set_workloads},
-             {"run.backends", set_backends},
-             {"kernel.shape", set_shape},
-             {"grant.source", set_grant_source}};
+} words[] = {{"run.workloads", set_workloads}, {"run.backends", set_backends}, {"kernel.shape", set_shape}};
 
 static bool parse(const char *name, const gv_key *key, const char *text, double *value, gv_error *error)
 {

@@ -29,7 +29,6 @@ typedef struct {
     const char *profile;
     double values[GV_SETTING_COUNT];
     gv_shape shape;
-    bool trust_visible; /* grant.source = visible */
     bool workloads[GV_WORKLOAD_COUNT], backends[GV_BACKEND_COUNT];
     bool backends_named;
     gv_task tasks[GV_WORKLOAD_COUNT];

@@ -24,6 +24,6 @@ typedef struct {
 } gv_worker_report;
 
 /* A gv_child_body that takes a gv_assignment and fills a gv_worker_report. */
-void gv_work(void *report, gv_pulse *pulse, const void *assignment);
+void gv_work(void *shared, gv_pulse *pulse, const void *assignment);
 
 #endif

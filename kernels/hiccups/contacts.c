@@ -13,7 +13,8 @@ static double poisson(double mean, uint64_t *random)
         growth += term *= part / n;
     while (parts--) {
         double left = gv_random(random), chance = 1 / growth;
-        for (int n = 1; left > chance && n < 32; n++, count++) {
+        for (int n = 1; left > chance && n < 32; n++) {
+            count++;
             left -= chance;
             chance *= part / n;
         }

@@ -241,7 +241,7 @@ static void compare_with_reference(gv_job *job, const gv_enrichment *self)
 {
     const gv_contacts *map = &self->map;
     /* All terms are positive, so each of the two sums errs by at most half an epsilon per addition. */
-    double tolerance = FLT_EPSILON * (3 * map->window + 8);
+    double tolerance = FLT_EPSILON * (3.0 * map->window + 8);
     for (size_t index = 0; index < distinct(map); index++) {
         if (!self->peaks.origins[index])
             continue;

@@ -29,8 +29,8 @@ typedef struct {
 void gv_contacts_generate(gv_contacts *map, uint64_t seed);
 void gv_poisson_thresholds(float thresholds[GV_THRESHOLDS]);
 
-/* Donut, lower left, horizontal and vertical, for the pixel in row i on diagonal d. */
-void gv_reference_lambdas(const gv_contacts *map, size_t i, size_t d, double lambdas[GV_MASKS]);
+/* Donut, lower left, horizontal and vertical, for the pixel in a row and on diagonal d. */
+void gv_reference_lambdas(const gv_contacts *map, size_t row, size_t d, double lambdas[GV_MASKS]);
 bool gv_reference_peak(const gv_contacts *map, size_t i, size_t d, const float lambdas[GV_MASKS]);
 
 typedef struct {

@@ -4,7 +4,7 @@ file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/cache")
 add_library(sim-scenario STATIC scenario.c)
 set_target_properties(sim-scenario PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(sim-scenario PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(sim-scenario SYSTEM PUBLIC "${nvidia_headers}" "${XXHASH_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
+target_include_directories(sim-scenario SYSTEM PUBLIC "${nvidia_headers}" "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(sim-scenario PUBLIC gpuvet_core)
 
 add_library(cuda SHARED cuda_devices.c cuda_work.c ptx.c)

@@ -41,12 +41,10 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t s
     int disguise = sim_the_node()->opencl;
     while (at < SIM_MAX_CARDS && real[at] != device)
         at++;
-    if (!disguise || !value || at == SIM_MAX_CARDS)
+    if (!disguise || !value || at == SIM_MAX_CARDS || (disguise != 1 && what != CL_DEVICE_TYPE))
         return next.clGetDeviceInfo(device, what, size, value, needed);
     if (what == CL_DEVICE_TYPE)
         *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
-    else if (disguise != 1)
-        return next.clGetDeviceInfo(device, what, size, value, needed);
     else if (what == CL_DEVICE_VENDOR_ID)
         *(cl_uint *)value = 0x10DE;
     else if (what == CL_DEVICE_NAME)

@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* An opcode without its type, and its value from operands a to d. Unrounded float forms are absent. */
