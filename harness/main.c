@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-static const gv_command *const commands[] = {&gv_run_command, &gv_list_command};
+static const gv_command *const commands[] = {&gv_run_command, &gv_list_command, &gv_doctor_command,
+                                             &gv_inspect_command, &gv_exec_command};
 
 static void print_overview(FILE *to)
 {

@@ -2,7 +2,7 @@ set(GPUVET_TOOLS "${PROJECT_SOURCE_DIR}/.tools" CACHE PATH "Where scripts/instal
 set(GPUVET_HIC_DATA "${PROJECT_SOURCE_DIR}/../shared/data/hic" CACHE PATH "The cooltools test map, as text")
 
 file(GLOB suites CONFIGURE_DEPENDS test_*.c)
-add_executable(gpuvet-tests main.c support.c ${suites})
+add_executable(gpuvet-tests main.c parsers.c support.c ${suites})
 target_link_libraries(gpuvet-tests PRIVATE gpuvet_core PkgConfig::CHECK)
 target_compile_definitions(gpuvet-tests PRIVATE
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}" TOOLS_DIR="${GPUVET_TOOLS}")
@@ -10,6 +10,10 @@ add_dependencies(gpuvet-tests gpuvet)
 
 add_executable(gpuvet-benchmark benchmark.c)
 target_link_libraries(gpuvet-benchmark PRIVATE gpuvet_core)
+
+# Built by scripts/fuzz, with clang.
+add_executable(gpuvet-fuzz EXCLUDE_FROM_ALL fuzz.c parsers.c)
+target_link_libraries(gpuvet-fuzz PRIVATE gpuvet_core -fsanitize=fuzzer)
 
 # What a test may need: have_<name> is a file that shows it, and env_<name> what the test then runs with.
 set(have_pocl /etc/OpenCL/vendors/pocl.icd)
@@ -25,6 +29,8 @@ set(have_layer "${OPENCL_INCLUDE_DIR}/CL/cl_layer.h")
 foreach(major 11 12 13)
   set(have_cuda${major} "${GPUVET_TOOLS}/cuda${major}/.packages")
 endforeach()
+set(have_nvcc "${GPUVET_TOOLS}/nvcc12/.packages" "${GPUVET_TOOLS}/nvcc13/.packages" /usr/bin/g++)
+set(have_slurm /usr/sbin/slurmctld /usr/sbin/slurmd /usr/sbin/munged)
 set(have_sim "${have_cuda11}" "${have_cuda12}" "${have_cuda13}" "${have_layer}")
 
 function(first_missing result)
@@ -80,6 +86,9 @@ gpuvet_test(flips SUITE flips NEEDS pocl sim NO_GPU)
 gpuvet_test(driver_errors SUITE driver_errors NEEDS pocl sim NO_GPU)
 gpuvet_test(faults SUITE faults NEEDS pocl sim NO_GPU)
 gpuvet_test(cuda SUITE cuda NEEDS pocl sim NO_GPU)
+gpuvet_test(inspect SUITE inspect NEEDS nvcc sim NO_GPU)
+gpuvet_test(slurm COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-slurm" $<TARGET_FILE:gpuvet-tests> slurm NEEDS slurm sim NO_GPU)
+gpuvet_test(stories SUITE stories NEEDS nvcc sim NO_GPU)
 gpuvet_test(oclgrind SUITE oclgrind NEEDS oclgrind)
 foreach(suite workloads conformance)
   gpuvet_test(${suite}.pocl SUITE ${suite} NEEDS pocl)
@@ -98,6 +107,8 @@ foreach(suite simulator sanitizer)
   gpuvet_test(${suite} SUITE ${suite} sim NEEDS sim ENV "LD_LIBRARY_PATH=${sim}:${sim}/cuda12")
 endforeach()
 gpuvet_test(toolkits SUITE toolkits NEEDS cuda11 cuda12 cuda13)
-gpuvet_test(settings SUITE settings)
+foreach(suite rules scripts parsers settings)
+  gpuvet_test(${suite} SUITE ${suite})
+endforeach()
 gpuvet_test(vendor_api.12 COMMAND vendor-api-12 NEEDS sim)
 gpuvet_test(vendor_api.13 COMMAND vendor-api-13 NEEDS sim)

@@ -110,6 +110,9 @@ START_TEST(another_vendors_gpu_needs_no_cuda)
     assert_fault(result, 0, NULL);
     ck_assert_str_eq(string_at(result.json, "devices.0.measurements.0.params.shape"), "gpu");
     assert_fault(gpuvet("run --json --backend cuda " TINY), 12, "backend.unreachable");
+    outcome skipped = gpuvet("run --json --workload lbm-fp64 " TINY);
+    assert_fault(skipped, 9, "run.nothing_tested");
+    assert_contains(string_at(skipped.json, "devices.0.skipped.0.reason"), "no double precision");
 }
 
 static const struct {

@@ -52,6 +52,15 @@ START_TEST(a_card_that_differs_from_its_peers_is_wrong)
     ck_assert(gv_is(assert_fault(result, 15, "digest.differs"), "device", UUID(1)));
 }
 
+START_TEST(backends_that_differ_within_tolerance_get_a_note)
+{
+    use_layer("");
+    simulate("[node]\nopencl = 1\n[card0]\n" V100 "fault = stuck\nat = even_step\ncode = 4\n");
+    outcome result = gpuvet("run --json --workload lbm " TINY " --set lbm.steps=1");
+    assert_fault(result, 0, NULL);
+    ck_assert(finding(result, "digest.backends"));
+}
+
 START_TEST(an_error_that_all_cards_share_drains_no_node)
 {
     simulate("[card0]\n" V100 "fault = bias\nat = hiccups\n[card1]\n" V100 "fault = bias\nat = hiccups\n");
@@ -111,6 +120,7 @@ SUITE(faults)
 {
     ADD_EACH(a_wrong_result_is_placed, corruptions);
     tcase_add_test(cases, a_card_that_differs_from_its_peers_is_wrong);
+    tcase_add_test(cases, backends_that_differ_within_tolerance_get_a_note);
     tcase_add_test(cases, an_error_that_all_cards_share_drains_no_node);
     ADD_EACH(one_card_fails_and_the_others_finish, failures);
     tcase_add_test(cases, a_hang_ends_at_the_timeout_and_spares_the_card_its_other_backend);

@@ -36,7 +36,8 @@ typedef struct {
     gv_verdict (*run)(const gv_arguments *arguments, gv_error *error);
 } gv_command;
 
-extern const gv_command gv_run_command, gv_list_command;
+extern const gv_command gv_run_command, gv_list_command, gv_doctor_command, gv_inspect_command,
+    gv_exec_command;
 
 /* Parses a command's arguments and runs it. argv[0] is the command's name. */
 gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error);

@@ -1,35 +1,28 @@
 /* `gpuvet list` */
 #include "harness/cli/cli.h"
+#include "harness/diagnose/describe.h"
 #include "harness/diagnose/gather.h"
+#include "harness/diagnose/rules.h"
 #include "harness/report/terminal.h"
 #include "harness/results/store.h"
-#include "harness/run/record.h"
-
-#include <stdlib.h>
 
 static gv_verdict run(const gv_arguments *arguments, gv_error *error)
 {
-    gv_facts *facts = gv_facts_new();
-    gv_catch_interrupts();
-    gv_inventory *inventory = facts ? gv_gather(facts, GV_DRIVER_DEADLINE) : NULL;
-    if (!inventory || gv_interrupt()) {
-        gv_refuse(error, "%s", inventory ? "stopped by a signal" : "out of memory");
-    } else {
-        gv_findings findings = gv_findings_for(inventory);
-        gv_diagnose(&findings, inventory, true);
-        json_t *document = gv_record_context(inventory);
-        json_object_set_new(document, "findings", findings.list);
-        json_object_set_new(document, "devices", gv_inventory_to_json(inventory));
+    gv_host host;
+    if (gv_gather_whole(&host, GV_TRY_NOTHING, error)) {
+        gv_findings findings = gv_findings_for(host.inventory);
+        gv_diagnose(&findings, host.inventory, true);
+        json_t *document = gv_findings_document(&findings, gv_describe_host(host.inventory));
+        json_object_del(document, "verdict"); /* no card was so much as opened */
         if (arguments->json) {
             gv_write_json(document, stdout);
         } else {
             gv_print_devices(document);
-            gv_print_findings(document);
+            gv_print_findings(stdout, document);
         }
         json_decref(document);
     }
-    free(inventory);
-    gv_facts_free(facts);
+    gv_host_release(&host);
     return error->kind ? GV_EXIT_FAILURE : GV_OK;
 }
 

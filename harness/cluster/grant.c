@@ -144,13 +144,11 @@ static bool in_job_of(gv_scheduler_id id, const gv_facts *facts)
 
 static void find_job(gv_grant *grant, const gv_facts *facts)
 {
-    grant->scheduler = GV_NO_SCHEDULER;
+    grant->scheduler = gv_scheduler_named(facts->system.scheduler);
     for (gv_scheduler_id id = 0; id < GV_NO_SCHEDULER && !grant->job; id++)
         if (in_job_of(id, facts)) {
             grant->scheduler = id;
             grant->job = gv_variable(facts, gv_schedulers[id].job_variable);
-        } else if (strcmp(facts->system.scheduler, gv_schedulers[id].name) == 0) {
-            grant->scheduler = id;
         }
 }
 

@@ -1,5 +1,7 @@
 #include "harness/cluster/scheduler.h"
 
+#include <string.h>
+
 const gv_scheduler gv_schedulers[GV_SCHEDULER_COUNT] = {
     [GV_SLURM] = {.name = "Slurm",
                   .job_variable = "SLURM_JOB_ID",
@@ -40,3 +42,11 @@ const gv_scheduler gv_schedulers[GV_SCHEDULER_COUNT] = {
                          .request = "your scheduler's GPU request, such as #SBATCH --gres=gpu:1",
                          .interactive = "use your scheduler, as in srun --gres=gpu:1 gpuvet doctor"},
 };
+
+gv_scheduler_id gv_scheduler_named(const char *name)
+{
+    gv_scheduler_id id = 0;
+    while (id < GV_NO_SCHEDULER && strcmp(gv_schedulers[id].name, name) != 0)
+        id++;
+    return id;
+}

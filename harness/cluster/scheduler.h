@@ -24,4 +24,7 @@ typedef struct {
 
 extern const gv_scheduler gv_schedulers[GV_SCHEDULER_COUNT];
 
+/* GV_NO_SCHEDULER for any other name. */
+gv_scheduler_id gv_scheduler_named(const char *name);
+
 #endif

@@ -129,7 +129,7 @@ static gv_code why_no_card(const gv_inventory *inventory)
         gv_code code;
     } causes[] = {
         {system->adopted && !grant->job, GV_F_GRANT_SSH},
-        {gv_gpu_free_host(inventory) && !grant->job && *system->scheduler, GV_F_LOGIN_NODE},
+        {gv_gpu_free_host(inventory) && !grant->job && grant->scheduler != GV_NO_SCHEDULER, GV_F_LOGIN_NODE},
         {system->container && facts->nvml.error.code == GV_NVML_ERROR_UNKNOWN, GV_F_CONTAINER_LOST},
         {system->denied_files && !system->device_files && grant->state != GV_GRANTED, GV_F_DEVICE_DENIED},
         {*system->pci_lost, GV_F_DEVICE_LOST},

@@ -93,7 +93,7 @@ static void survey_backend(void *report, gv_pulse *pulse, const void *backend)
         function, with, &(result), sizeof(result), .error = &(result).error                                  \
     }
 
-gv_inventory *gv_gather(gv_facts *facts, double deadline)
+static void survey_host(gv_facts *facts, double deadline)
 {
     gethostname(facts->host, sizeof facts->host - 1);
     record_environment(facts);
@@ -111,15 +111,23 @@ gv_inventory *gv_gather(gv_facts *facts, double deadline)
         errands[i + 1] = ERRAND(survey_backend, gv_backends[i], facts->backends[i]);
     run_errands(errands, GV_COUNT(errands), deadline);
     GV_SET(facts->system.icd_problem, "%s", icds.icd_problem);
-    return gv_inventory_new(facts);
 }
 
-static void try_card(void *report, gv_pulse *pulse, const void *id)
+bool gv_gather(gv_host *host, double deadline, gv_error *error)
 {
-    gv_trial *trial = report;
+    *host = (gv_host){.facts = gv_facts_new()};
+    if (host->facts) {
+        survey_host(host->facts, deadline);
+        host->inventory = gv_inventory_new(host->facts);
+    }
+    return host->inventory || gv_fail(error, GV_E_NO_MEMORY, "calloc", 0, "out of memory");
+}
+
+static void try_card(gv_trial *trial, gv_pulse *pulse, const char *id, bool compiler)
+{
     gv_device device;
-    GV_SET(trial->id, "%s", (const char *)id);
-    if (gv_device_open(&device, &gv_cuda_backend, id, pulse)) {
+    GV_SET(trial->id, "%s", id);
+    if (gv_device_open(&device, &gv_cuda_backend, id, pulse) && compiler) {
         pulse->phase = GV_COMPILE;
         gv_cuda_try_jit(device.context, &trial->jit);
     }
@@ -127,14 +135,44 @@ static void try_card(void *report, gv_pulse *pulse, const void *id)
     trial->error = device.error;
 }
 
-void gv_gather_trials(gv_facts *facts, const gv_inventory *inventory, double deadline)
+static void try_context(void *report, gv_pulse *pulse, const void *id)
 {
-    errand errands[GV_MAX_DEVICES];
-    facts->trial_count = 0;
-    for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++)
+    try_card(report, pulse, id, false);
+}
+
+static void try_compiler(void *report, gv_pulse *pulse, const void *id)
+{
+    try_card(report, pulse, id, true);
+}
+
+static void try_cards(gv_host *host, gv_child_body *trial)
+{
+    errand errands[GV_MAX_DEVICES] = {{0}};
+    size_t count = 0;
+    for (const gv_card *card = host->inventory->cards; card < host->inventory->cards + host->inventory->count;
+         card++)
         if (card->granted && card->info.nvidia && !*card->info.problem) {
-            size_t i = facts->trial_count++;
-            errands[i] = ERRAND(try_card, card->info.id, facts->trials[i]);
+            errands[count] = ERRAND(trial, card->info.id, host->facts->trials[count]);
+            count++;
         }
-    run_errands(errands, facts->trial_count, deadline);
+    run_errands(errands, count, GV_DRIVER_DEADLINE);
+    host->facts->trial_count = count;
+}
+
+bool gv_gather_whole(gv_host *host, gv_trial_depth depth, gv_error *error)
+{
+    gv_catch_interrupts();
+    if (gv_gather(host, GV_DRIVER_DEADLINE, error) && depth != GV_TRY_NOTHING)
+        try_cards(host, depth == GV_TRY_CONTEXT ? try_context : try_compiler);
+    if (gv_interrupt())
+        gv_fail(error, GV_E_INTERRUPTED, "", gv_interrupt(), "stopped by signal %d", gv_interrupt());
+    gv_restore_interrupts();
+    return !error->kind;
+}
+
+void gv_host_release(gv_host *host)
+{
+    free(host->inventory);
+    gv_facts_free(host->facts);
+    *host = (gv_host){0};
 }

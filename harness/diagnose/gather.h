@@ -4,13 +4,28 @@
 
 #include "harness/diagnose/inventory.h"
 
-/*
- * Surveys the host and takes its inventory; NULL if memory ran out. It also sets this process's
- * CUDA_VISIBLE_DEVICES to the grant, so that no later child sees another job's card.
- */
-gv_inventory *gv_gather(gv_facts *facts, double deadline);
+typedef struct {
+    gv_facts *facts;
+    gv_inventory *inventory;
+} gv_host;
 
-/* Opens a context on each granted NVIDIA card and loads a kernel as PTX, but launches nothing. */
-void gv_gather_trials(gv_facts *facts, const gv_inventory *inventory, double deadline);
+/*
+ * Surveys the host, between gv_catch_interrupts and its end. It also sets this process's
+ * CUDA_VISIBLE_DEVICES to the grant, so that no later child sees another job's card.
+ * Call gv_host_release afterwards in any case.
+ */
+bool gv_gather(gv_host *host, double deadline, gv_error *error);
+
+/* How far to go on each granted NVIDIA card. No kernel is ever launched. */
+typedef enum {
+    GV_TRY_NOTHING,
+    GV_TRY_CONTEXT,
+    GV_TRY_COMPILER
+} gv_trial_depth;
+
+/* For commands that have no use for facts cut short: a signal is an error. */
+bool gv_gather_whole(gv_host *host, gv_trial_depth depth, gv_error *error);
+
+void gv_host_release(gv_host *host);
 
 #endif

@@ -168,32 +168,3 @@ bool gv_select_cards(const gv_inventory *inventory, const char *selector, bool c
     }
     return true;
 }
-
-json_t *gv_card_to_json(const gv_inventory *inventory, const gv_card *card)
-{
-    const gv_device_info *info = &card->info;
-    json_t *device = gv_device_to_json(info), *backends = json_array();
-    for (size_t i = 0; i < GV_BACKEND_COUNT; i++)
-        if (card->via[i])
-            json_array_append_new(backends, json_string(gv_backends[i]->name));
-    /* These belong to one backend's view, or are said by `kind`. */
-    json_object_del(device, "max_buffer");
-    json_object_del(device, "cpu");
-    json_object_update_new(device,
-                           json_pack("{so si ss sb so}", "name", gv_json_text(info->name), "index",
-                                     (int)(card - inventory->cards), "kind", info->cpu ? "cpu" : "gpu",
-                                     "granted", card->granted, "backends", backends));
-    if (card->via[GV_OPENCL])
-        json_object_set_new(device, "runtime", gv_json_text(card->via[GV_OPENCL]->runtime));
-    if (info->memory_khz > 0 && info->bus_bits > 0)
-        json_object_set_new(device, "peak_gb_s", json_real(2e-6 * info->memory_khz * info->bus_bits / 8));
-    return device;
-}
-
-json_t *gv_inventory_to_json(const gv_inventory *inventory)
-{
-    json_t *devices = json_array();
-    for (size_t i = 0; i < inventory->count; i++)
-        json_array_append_new(devices, gv_card_to_json(inventory, &inventory->cards[i]));
-    return devices;
-}

@@ -28,8 +28,4 @@ bool gv_gpu_free_host(const gv_inventory *inventory);
 bool gv_select_cards(const gv_inventory *inventory, const char *selector, bool chosen[GV_MAX_DEVICES],
                      gv_error *error);
 
-/* An element of `devices`. */
-json_t *gv_card_to_json(const gv_inventory *inventory, const gv_card *card);
-json_t *gv_inventory_to_json(const gv_inventory *inventory);
-
 #endif

@@ -64,8 +64,7 @@ void gv_check_surveys(gv_findings *findings, const gv_inventory *inventory,
         gv_find(findings, GV_F_NVML_UNUSABLE, NULL, "%s", facts->nvml.error.text);
     /* The backend that the cards depend on may have failed to list some of them. */
     size_t backend = nvidia && backends[GV_CUDA] ? GV_CUDA : GV_OPENCL;
-    const gv_survey *survey = &facts->backends[backend];
-    const gv_error *error = survey->error.kind ? &survey->error : &survey->toolkit.error;
+    const gv_error *error = &facts->backends[backend].error;
     if (error->kind)
         gv_explain(findings, facts, NULL, backend, "listing the cards", error);
 }
@@ -121,6 +120,6 @@ void gv_diagnose(gv_findings *findings, const gv_inventory *inventory, bool corr
             gv_report_unreached(findings, inventory, card, GV_OPENCL, false);
     }
     gv_check_surveys(findings, inventory, (const bool[]){true, true});
-    if (!gv_verdict_of(findings, NULL))
+    if (!corrects && !gv_verdict_of(findings, NULL))
         advise_on_programs(findings, inventory);
 }

@@ -55,15 +55,15 @@ static void visit_device_file(gv_system *system, const char *path)
     ++*(access(path, R_OK | W_OK) == 0 ? &system->device_files : &system->denied_files);
 }
 
-const char *gv_installed_scheduler(void)
+gv_scheduler_id gv_installed_scheduler(void)
 {
     char path[PATH_MAX];
     /* Slurm ships a pbsnodes of its own, and PBS Pro has Torque's commands and more. */
     static const gv_scheduler_id order[] = {GV_SLURM, GV_PBS, GV_TORQUE, GV_LSF, GV_GRID_ENGINE, GV_CONDOR};
     for (size_t i = 0; i < GV_COUNT(order); i++)
         if (gv_which(gv_schedulers[order[i]].sign, path))
-            return gv_schedulers[order[i]].name;
-    return "";
+            return order[i];
+    return GV_NO_SCHEDULER;
 }
 
 static void read_nvcc(gv_system *system)
@@ -74,10 +74,7 @@ static void read_nvcc(gv_system *system)
     GV_SET(system->nvcc, "%s", path);
     char *banner = gv_capture((const char *[]){path, "--version", NULL}, 5, &(gv_error){0});
     char *release = banner ? strstr(banner, "release ") : NULL;
-    if (release) {
-        long major = strtol(release + strlen("release "), &release, 10);
-        system->nvcc_version = (int)(1000 * major + (*release ? 10 * strtol(release + 1, NULL, 10) : 0));
-    }
+    system->nvcc_version = release ? gv_parse_version(release + strlen("release ")) : 0;
     free(banner);
 }
 
@@ -96,7 +93,7 @@ void gv_read_system(gv_system *system, const char *host)
 {
     char text[4096];
     read_gpufile(system, host);
-    GV_SET(system->scheduler, "%s", gv_installed_scheduler());
+    GV_SET(system->scheduler, "%s", gv_schedulers[gv_installed_scheduler()].name);
     GV_SET(system->kernel_module, "%s", gv_trim(peek("/sys/module/nvidia", "/version", text, sizeof text)));
     system->uvm = access("/dev/nvidia-uvm", F_OK) == 0;
     system->adopted = strstr(peek("/proc/self", "/cgroup", text, sizeof text), "step_extern");

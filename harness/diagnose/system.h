@@ -2,12 +2,13 @@
 #ifndef GV_SYSTEM_H
 #define GV_SYSTEM_H
 
+#include "harness/cluster/scheduler.h"
 #include "harness/diagnose/facts.h"
 
 void gv_read_system(gv_system *system, const char *host);
 
-/* The scheduler whose commands are on the PATH, by name; "" if none. */
-const char *gv_installed_scheduler(void);
+/* The scheduler whose commands are on the PATH. */
+gv_scheduler_id gv_installed_scheduler(void);
 
 /* Says what is wrong with the OpenCL ICD files, by loading the libraries that they name. */
 void gv_read_icds(gv_system *system);

@@ -5,10 +5,11 @@
 #include <stdarg.h>
 #include <string.h>
 
-static void say(const char *format, ...) GV_PRINTF(1);
+static void say_to(FILE *to, const char *format, ...) GV_PRINTF(2);
+#define say(...) say_to(stdout, __VA_ARGS__)
 
 /* Prints one line. Text from drivers and users cannot start another or steer the terminal. */
-static void say(const char *format, ...)
+static void say_to(FILE *to, const char *format, ...)
 {
     char line[2048];
     va_list values;
@@ -20,7 +21,7 @@ static void say(const char *format, ...)
         line[i] = iscntrl((unsigned char)line[i]) ? ' ' : line[i];
         length = line[i] == ' ' ? length : i + 1;
     }
-    printf("%.*s\n", (int)length, line);
+    fprintf(to, "%.*s\n", (int)length, line);
 }
 
 typedef struct {
@@ -52,7 +53,7 @@ static bool alike(const json_t *a, const json_t *b)
            json_equal(json_object_get(a, "evidence"), json_object_get(b, "evidence"));
 }
 
-static void print_finding(const json_t *document, size_t index)
+static void print_finding(FILE *to, const json_t *document, size_t index)
 {
     const json_t *findings = json_object_get(document, "findings"),
                  *finding = json_array_get(findings, index);
@@ -62,20 +63,20 @@ static void print_finding(const json_t *document, size_t index)
         if (i < index && alike(other, finding))
             return;
     bool fault = gv_is(finding, "severity", "fault");
-    say("%s  %s  [%s]", capitals(gv_string(finding, fault ? "verdict" : "severity")).text,
-        gv_string(finding, "message"), gv_string(finding, "code"));
+    say_to(to, "%s  %s  [%s]", capitals(gv_string(finding, fault ? "verdict" : "severity")).text,
+           gv_string(finding, "message"), gv_string(finding, "code"));
     json_array_foreach(findings, i, other)
         json_array_foreach(json_object_get(document, "devices"), d, device)
             if (alike(other, finding) && gv_is(other, "device", gv_string(device, "id")))
-                say("  on     device %.0f, %s, %s", gv_number(device, "index"), gv_string(device, "name"),
-                    gv_string(device, "id"));
+                say_to(to, "  on     device %.0f, %s, %s", gv_number(device, "index"),
+                       gv_string(device, "name"), gv_string(device, "id"));
     json_array_foreach(json_object_get(finding, "evidence"), i, other)
-        say("  %s   %s", i ? "    " : "seen", json_string_value(other));
-    say("  fix    %s", gv_string(finding, "fix"));
-    say(" ");
+        say_to(to, "  %s   %s", i ? "    " : "seen", json_string_value(other));
+    say_to(to, "  fix    %s", gv_string(finding, "fix"));
+    say_to(to, " ");
 }
 
-void gv_print_findings(const json_t *document)
+void gv_print_findings(FILE *to, const json_t *document)
 {
     static const char *const severities[] = {"fault", "warning", "note"};
     for (size_t s = 0; s < GV_COUNT(severities); s++) {
@@ -83,7 +84,7 @@ void gv_print_findings(const json_t *document)
         const json_t *finding = NULL;
         json_array_foreach(json_object_get(document, "findings"), i, finding)
             if (gv_is(finding, "severity", severities[s]))
-                print_finding(document, i);
+                print_finding(to, document, i);
     }
 }
 
@@ -97,8 +98,8 @@ static word figure(const json_t *object, const char *key, double scale, int deci
 
 void gv_print_devices(const json_t *document)
 {
-    const json_t *devices = json_object_get(document, "devices"), *device = NULL, *backend = NULL;
-    size_t d = 0, b = 0;
+    const json_t *devices = json_object_get(document, "devices"), *device = NULL;
+    size_t d = 0;
     int width = (int)strlen("name");
     json_array_foreach(devices, d, device)
         width = (int)gv_max((size_t)width, strlen(gv_string(device, "name")));
@@ -108,8 +109,7 @@ void gv_print_devices(const json_t *document)
             "bus bits", "peak GB/s", "pci", "id");
     json_array_foreach(devices, d, device) {
         char backends[32] = "", index[8];
-        json_array_foreach(json_object_get(device, "backends"), b, backend)
-            GV_APPEND(backends, "%s%s", b ? "," : "", json_string_value(backend));
+        gv_join(backends, sizeof backends, json_object_get(device, "backends"), ",");
         GV_SET(index, "%.0f", gv_number(device, "index"));
         const char *pci = gv_string(device, "pci");
         say(ROW, index, width, gv_string(device, "name"), gv_string(device, "kind"),
@@ -121,8 +121,41 @@ void gv_print_devices(const json_t *document)
             figure(device, "memory_khz", 1e-3, 0).text, figure(device, "bus_bits", 1, 0).text,
             figure(device, "peak_gb_s", 1, 0).text, *pci ? pci : "-", gv_string(device, "id"));
     }
-    if (json_array_size(devices))
+    const json_t *cards = json_object_get(document, "cards"), *granted = json_object_get(cards, "granted");
+    word count = {"not stated"};
+    if (json_is_integer(granted))
+        GV_SET(count.text, "%.0f", json_number_value(granted));
+    if (cards)
+        say("NVIDIA cards: granted %s; visible to CUDA %.0f; known to the driver %.0f; on the PCI bus %.0f",
+            count.text, gv_number(cards, "visible"), gv_number(cards, "driver"), gv_number(cards, "pci"));
+    if (cards)
         say(" ");
+}
+
+void gv_print_inspection(const json_t *document)
+{
+    static const char *const kinds[][2] = {
+        {"cubin", "native"}, {"ptx", "PTX"}, {"relocatable_ptx", "PTX to relink"}};
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(json_object_get(document, "files"), i, entry) {
+        say("%s", gv_string(entry, "path"));
+        for (size_t k = 0; k < GV_COUNT(kinds); k++) {
+            char targets[512] = "";
+            gv_join(targets, sizeof targets, json_object_get(entry, kinds[k][0]), " ");
+            if (*targets)
+                say("  %-6s %s", kinds[k][1], targets);
+        }
+        say(" ");
+    }
+    gv_print_findings(stdout, document);
+    json_array_foreach(json_object_get(document, "targets"), i, entry)
+        if (!gv_is(entry, "runs", "unknown"))
+            say("Capability %s%s%s: %s", figure(entry, "arch", 0.1, 1).text,
+                *gv_string(entry, "name") ? ", " : "", gv_string(entry, "name"),
+                gv_is(entry, "runs", "native") ? "runs natively"
+                : gv_is(entry, "runs", "jit")  ? "runs after JIT"
+                                               : "does not run");
 }
 
 static const json_t *find_entry(const json_t *device, const char *list, const char *workload,
@@ -211,7 +244,7 @@ void gv_print_result(const json_t *result)
         say(" ");
         passed += gv_is(device, "verdict", "ok");
     }
-    gv_print_findings(result);
+    gv_print_findings(stdout, result);
     const char *cut = json_is_true(json_object_get(result, "complete")) ? "" : " The run is incomplete.";
     if (!count)
         gv_print_headline(result, "Nothing was tested on %s.%s", gv_string(result, "host"), cut);

@@ -1,4 +1,5 @@
 #include "harness/results/findings.h"
+#include "harness/results/store.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -102,4 +103,12 @@ gv_verdict gv_verdict_of(const gv_findings *findings, const char *device)
                 return verdict;
     }
     return GV_OK;
+}
+
+json_t *gv_findings_document(gv_findings *findings, json_t *details)
+{
+    json_t *document = json_pack("{si ss so}", "format", GV_FORMAT, "verdict",
+                                 gv_verdict_name(gv_verdict_of(findings, NULL)), "findings", findings->list);
+    json_object_update_new(document, details);
+    return document;
 }

@@ -47,6 +47,9 @@ void gv_add_evidence(json_t *finding, const char *format, ...) GV_PRINTF(2);
 /* Replaces the catalogue's fix with one that has the particulars. */
 void gv_set_fix(json_t *finding, const char *format, ...) GV_PRINTF(2);
 
+/* A document of the format, the verdict, the findings and `details`. It takes over both list and details. */
+json_t *gv_findings_document(gv_findings *findings, json_t *details);
+
 /* The highest verdict among the faults of one device, or with NULL among all. */
 gv_verdict gv_verdict_of(const gv_findings *findings, const char *device);
 const char *gv_verdict_name(gv_verdict verdict);

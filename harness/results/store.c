@@ -1,8 +1,11 @@
 #include "harness/results/store.h"
+#include "harness/support/files.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -45,4 +48,57 @@ bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX
         unlink(partial);
     return gv_fail(error, GV_E_HOST, "write", cause, "cannot save the result in '%.300s': %s", folder,
                    strerror(cause));
+}
+
+json_t *gv_load_document(const char *path, gv_error *error)
+{
+    json_error_t cause;
+    char *text = gv_read_text(path, 16 * GV_MIB, error);
+    json_t *document = text ? json_loads(gv_skip_mark(text), 0, &cause) : NULL;
+    if (text && !document)
+        gv_refuse(error, "%.250s is damaged or not JSON: line %d: %s", path, cause.line, cause.text);
+    else if (gv_number(document, "format") > GV_FORMAT)
+        gv_refuse(error, "%.250s is of format %g, which needs a later gpuvet", path,
+                  gv_number(document, "format"));
+    else if (gv_number(document, "format") != GV_FORMAT)
+        gv_refuse(error, "%.250s is not a file of gpuvet's", path);
+    free(text);
+    if (!error->kind)
+        return document;
+    json_decref(document);
+    return NULL;
+}
+
+static bool visit_file(const char *path, void (*visit)(void *user, const json_t *result), void *user,
+                       gv_error *error)
+{
+    json_t *result = gv_load_document(path, error);
+    if (result)
+        visit(user, result);
+    json_decref(result);
+    return !error->kind;
+}
+
+static int is_result(const struct dirent *entry)
+{
+    const char *ending = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && ending && strcmp(ending, ".json") == 0;
+}
+
+bool gv_each_result(const char *path, void (*visit)(void *user, const json_t *result), void *user,
+                    gv_error *error)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_result, alphasort);
+    if (count < 0)
+        return visit_file(path, visit, user, error);
+    for (int i = 0; i < count; i++) {
+        char file[PATH_MAX];
+        GV_SET(file, "%s/%s", path, entries[i]->d_name);
+        if (!error->kind)
+            visit_file(file, visit, user, error);
+        free(entries[i]);
+    }
+    free(entries);
+    return !error->kind;
 }

@@ -13,6 +13,13 @@ enum {
 /* Saves under a name that no other run has, whole or not at all, and returns that name in `path`. */
 bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX], gv_error *error);
 
+/* A JSON file of this format, or NULL with an error that names it. */
+json_t *gv_load_document(const char *path, gv_error *error);
+
+/* Shows `visit` a result file, or each one in a folder. Stops at one that cannot be read. */
+bool gv_each_result(const char *path, void (*visit)(void *user, const json_t *result), void *user,
+                    gv_error *error);
+
 /* Writes a document as result files and --json have it. */
 bool gv_write_json(const json_t *document, FILE *to);
 

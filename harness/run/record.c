@@ -1,8 +1,6 @@
 #include "harness/run/record.h"
-#include "harness/results/store.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 static json_t *params_of(const gv_workload *workload, const gv_task *task)
 {
@@ -84,32 +82,4 @@ void gv_record_worker(json_t *device, gv_findings *findings, const gv_facts *fac
     /* An error of its own does not excuse a hang afterwards. */
     if (report->failed && worker->child.error.kind == GV_E_HUNG)
         gv_explain(findings, facts, job->plan->card, job->backend, "closing the card", &worker->child.error);
-}
-
-static void add_libraries(json_t *libraries, const gv_survey *survey)
-{
-    for (size_t i = 0; i < survey->library_count; i++)
-        json_array_append_new(libraries, gv_library_to_json(&survey->libraries[i]));
-}
-
-json_t *gv_record_context(const gv_inventory *inventory)
-{
-    const gv_facts *facts = inventory->facts;
-    const gv_grant *grant = &inventory->grant;
-    char stamp[32], module[256];
-    time_t now = time(NULL);
-    struct tm utc;
-    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-    json_t *modules = json_array(), *libraries = json_array();
-    GV_EACH(module, gv_variable(facts, "LOADEDMODULES"), ":")
-        json_array_append_new(modules, gv_json_text(module));
-    add_libraries(libraries, &facts->nvml);
-    for (size_t i = 0; i < GV_BACKEND_COUNT; i++)
-        add_libraries(libraries, &facts->backends[i]);
-    json_t *job =
-        grant->job ? json_pack("{ss ss}", "scheduler", gv_schedulers[grant->scheduler].name, "id", grant->job)
-                   : json_null();
-    return json_pack("{si ss ss so so so so}", "format", GV_FORMAT, "gpuvet", GV_VERSION, "time", stamp,
-                     "host", gv_json_text(facts->host), "job", job, "modules", modules, "libraries",
-                     libraries);
 }

@@ -11,7 +11,4 @@ void gv_record_worker(json_t *device, gv_findings *findings, const gv_facts *fac
 /* Lists every chosen workload as skipped on a backend that got no worker. */
 void gv_record_skips(json_t *device, const gv_settings *settings, size_t backend, const char *reason);
 
-/* What every document starts with: the time, the host, the job, the modules and the libraries. */
-json_t *gv_record_context(const gv_inventory *inventory);
-
 #endif

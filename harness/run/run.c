@@ -1,4 +1,5 @@
 #include "harness/run/run.h"
+#include "harness/diagnose/describe.h"
 #include "harness/diagnose/gather.h"
 #include "harness/judge/correctness.h"
 #include "harness/report/progress.h"
@@ -126,19 +127,17 @@ static void judge(run_state *run)
         gv_check_surveys(findings, inventory, run->request->settings.backends);
 }
 
-static json_t *make_result(const run_state *run, double began)
+static json_t *make_result(run_state *run, double began)
 {
     bool complete = !gv_interrupt();
     for (size_t i = 0; i < run->worker_count; i++)
         complete &= run->workers[i].error.kind != GV_E_OVERTIME;
-    json_t *result = json_pack("{si ss sb}", "format", 0, "verdict",
-                               gv_verdict_name(gv_verdict_of(&run->findings, NULL)), "complete", complete);
-    json_object_update_new(result, gv_record_context(run->inventory));
-    json_object_update_new(result, json_pack("{ss sO sO sf sO sO}", "profile", run->request->settings.profile,
-                                             "labels", run->request->labels, "environment",
-                                             run->inventory->facts->environment, "seconds", gv_now() - began,
-                                             "findings", run->findings.list, "devices", run->devices));
-    return result;
+    json_t *details = gv_describe_context(run->inventory);
+    json_object_update_new(details, json_pack("{sb ss sO sO sf so}", "complete", complete, "profile",
+                                              run->request->settings.profile, "labels", run->request->labels,
+                                              "environment", run->inventory->facts->environment, "seconds",
+                                              gv_now() - began, "devices", run->devices));
+    return gv_findings_document(&run->findings, details);
 }
 
 static json_t *carry_out(run_state *run, double began, gv_error *error)
@@ -146,6 +145,7 @@ static json_t *carry_out(run_state *run, double began, gv_error *error)
     /* Facts that a signal cut short would support any diagnosis. */
     if (!gv_interrupt() && !make_plans(run, error))
         return NULL;
+    run->devices = json_array();
     for (size_t i = 0; i < run->plan_count; i++)
         assign(run, &run->plans[i]);
     if (run->worker_count)
@@ -159,27 +159,22 @@ static json_t *carry_out(run_state *run, double began, gv_error *error)
 json_t *gv_run(const gv_request *request, gv_verdict *verdict, gv_error *error)
 {
     double began = gv_now();
-    gv_facts *facts = gv_facts_new();
-    run_state *run = calloc(1, sizeof *run);
+    gv_host host;
     gv_progress_status("looking for devices");
-    gv_inventory *inventory =
-        facts && run ? gv_gather(facts, request->settings.values[GV_DRIVER_TIMEOUT]) : NULL;
+    bool gathered = gv_gather(&host, request->settings.values[GV_DRIVER_TIMEOUT], error);
     gv_progress_end();
+    run_state *run = gathered ? gv_calloc(1, sizeof *run, error) : NULL;
     json_t *result = NULL;
-    if (inventory) {
+    if (run) {
         run->request = request;
-        run->inventory = inventory;
-        run->findings = gv_findings_for(inventory);
-        run->devices = json_array();
+        run->inventory = host.inventory;
+        run->findings = gv_findings_for(host.inventory);
         result = carry_out(run, began, error);
         *verdict = gv_verdict_of(&run->findings, NULL);
-        json_decref(run->findings.list);
-        json_decref(run->devices);
-    } else {
-        gv_fail(error, GV_E_NO_MEMORY, "calloc", 0, "out of memory");
+        if (!result)
+            json_decref(run->findings.list);
     }
-    free(inventory);
     free(run);
-    gv_facts_free(facts);
+    gv_host_release(&host);
     return result;
 }

@@ -119,6 +119,11 @@ static bool take_pair(void *settings, const char *section, const char *name, con
     return gv_settings_set(settings, key, value, error);
 }
 
+bool gv_settings_read(gv_settings *settings, const char *name, const char *text, gv_error *error)
+{
+    return gv_ini_parse(name, text, take_pair, settings, error);
+}
+
 bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error)
 {
     extern const char gv_text_quick[], gv_text_full[];
@@ -133,7 +138,7 @@ bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *erro
         settings->backends[i] = true;
     for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++)
         settings->tasks[i] = gv_standard_task(gv_workloads[i]);
-    bool applied = gv_ini_parse(names[index], texts[index], take_pair, settings, error);
+    bool applied = gv_settings_read(settings, names[index], texts[index], error);
     memset(settings->size_chosen, 0, sizeof settings->size_chosen);
     return applied;
 }
@@ -141,7 +146,7 @@ bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *erro
 bool gv_settings_load(gv_settings *settings, const char *path, gv_error *error)
 {
     char *text = gv_read_text(path, CONFIG_LIMIT, error);
-    bool applied = text && gv_ini_parse(path, text, take_pair, settings, error);
+    bool applied = text && gv_settings_read(settings, path, text, error);
     free(text);
     return applied;
 }

@@ -37,6 +37,8 @@ typedef struct {
 
 bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error);
 bool gv_settings_load(gv_settings *settings, const char *path, gv_error *error);
+/* The same for INI text, called `name` in errors. */
+bool gv_settings_read(gv_settings *settings, const char *name, const char *text, gv_error *error);
 bool gv_settings_set(gv_settings *settings, const char *key, const char *value, gv_error *error);
 /* Takes KEY=VALUE. */
 bool gv_settings_assign(gv_settings *settings, const char *assignment, gv_error *error);

@@ -33,7 +33,6 @@ bool gv_prepare_folder(const char *path, gv_error *error)
 
 char *gv_read_text(const char *path, size_t limit, gv_error *error)
 {
-    static const char mark[] = "\xEF\xBB\xBF";
     FILE *file = fopen(path, "re");
     char *text = file ? gv_calloc(limit + 2, 1, error) : NULL;
     size_t size = text ? fread(text, 1, limit + 1, file) : 0;
@@ -52,7 +51,10 @@ char *gv_read_text(const char *path, size_t limit, gv_error *error)
         free(text);
         return NULL;
     }
-    if (gv_starts_with(text, mark))
-        memmove(text, text + strlen(mark), size + 1 - strlen(mark));
     return text;
+}
+
+const char *gv_skip_mark(const char *text)
+{
+    return text + (gv_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0);
 }

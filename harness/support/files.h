@@ -7,7 +7,10 @@
 /* Creates a folder with its parents if need be, and proves that a file can be made in it. */
 bool gv_prepare_folder(const char *path, gv_error *error);
 
-/* A text file of at most `limit` bytes, less any byte-order mark, for the caller to free. Else NULL. */
+/* A text file of at most `limit` bytes, for the caller to free. Else NULL. */
 char *gv_read_text(const char *path, size_t limit, gv_error *error);
+
+/* The text after its byte-order mark, if it has one. */
+const char *gv_skip_mark(const char *text);
 
 #endif

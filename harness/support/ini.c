@@ -1,4 +1,5 @@
 #include "harness/support/ini.h"
+#include "harness/support/files.h"
 #include "harness/support/text.h"
 
 #include <string.h>
@@ -34,6 +35,7 @@ static bool parse_line(char *line, char section[LONGEST_LINE + 1], gv_ini_visito
 bool gv_ini_parse(const char *name, const char *text, gv_ini_visitor *visit, void *user, gv_error *error)
 {
     char section[LONGEST_LINE + 1] = "", line[LONGEST_LINE + 1];
+    text = gv_skip_mark(text);
     for (int number = 1; *text; number++) {
         size_t length = strcspn(text, "#;\r\n");
         GV_SET(line, "%.*s", (int)length, text);

@@ -137,3 +137,18 @@ bool gv_is(const json_t *object, const char *key, const char *value)
 {
     return strcmp(gv_string(object, key), value) == 0;
 }
+
+void gv_join(char *text, size_t size, const json_t *strings, const char *separator)
+{
+    size_t i = 0;
+    const json_t *string = NULL;
+    json_array_foreach(strings, i, string)
+        gv_append(text, size, "%s%s", *text ? separator : "", json_string_value(string));
+}
+
+int gv_parse_version(const char *text)
+{
+    char *end = NULL;
+    unsigned long major = strtoul(text, &end, 10), minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 0;
+    return (int)(major % 1000 * 1000 + minor % 100 * 10);
+}

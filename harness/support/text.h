@@ -34,6 +34,12 @@ bool gv_all_digits(const char *text);
 /* A JSON string. Text that is not UTF-8 loses its other bytes to '?'. */
 json_t *gv_json_text(const char *text);
 
+/* Appends an array's strings to text, each after `separator` unless it comes first. */
+void gv_join(char *text, size_t size, const json_t *strings, const char *separator);
+
+/* "12.9" as 12090, the way CUDA numbers versions. */
+int gv_parse_version(const char *text);
+
 /* A member as a string, or "". */
 const char *gv_string(const json_t *object, const char *key);
 double gv_number(const json_t *object, const char *key);

@@ -1,6 +1,7 @@
 /*
  * An OpenCL layer. With `opencl = 1` it presents a CPU runtime's devices as the scenario's visible cards,
- * and with 2 as another vendor's GPUs. It also carries out the faults of the [opencl] section.
+ * and with 2 as another vendor's GPUs, without double precision. It also carries out the faults of the
+ * [opencl] section.
  */
 #define CL_TARGET_OPENCL_VERSION 300
 #include "tests/sim/scenario.h"
@@ -41,10 +42,13 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t s
     int disguise = sim_the_node()->opencl;
     while (at < SIM_MAX_CARDS && real[at] != device)
         at++;
-    if (!disguise || !value || at == SIM_MAX_CARDS || (disguise != 1 && what != CL_DEVICE_TYPE))
+    if (!disguise || !value || at == SIM_MAX_CARDS ||
+        (disguise != 1 && what != CL_DEVICE_TYPE && what != CL_DEVICE_DOUBLE_FP_CONFIG))
         return next.clGetDeviceInfo(device, what, size, value, needed);
     if (what == CL_DEVICE_TYPE)
         *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    else if (disguise != 1)
+        *(cl_device_fp_config *)value = 0;
     else if (what == CL_DEVICE_VENDOR_ID)
         *(cl_uint *)value = 0x10DE;
     else if (what == CL_DEVICE_NAME)

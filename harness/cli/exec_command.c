@@ -1,0 +1,109 @@
+/* `gpuvet exec` */
+#include "harness/cli/cli.h"
+#include "harness/diagnose/describe.h"
+#include "harness/diagnose/gather.h"
+#include "harness/diagnose/rules.h"
+#include "harness/inspect/models.h"
+#include "harness/report/terminal.h"
+#include "harness/results/store.h"
+#include "harness/support/command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The granted NVIDIA cards by UUID, which no renumbering can change. False if none of them is usable. */
+static bool make_mask(const gv_inventory *inventory, const gv_findings *findings, char mask[GV_LIST_SIZE])
+{
+    const gv_survey *cuda = &inventory->facts->backends[GV_CUDA];
+    bool usable = false;
+    /* In the order of the job's own mask, which a program's device numbers rely on. */
+    for (size_t place = 0; place <= cuda->device_count; place++)
+        for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++) {
+            if (!card->granted ||
+                card->via[GV_CUDA] != (place < cuda->device_count ? &cuda->devices[place] : NULL))
+                continue;
+            usable |= !gv_verdict_of(findings, card->info.id);
+            if (card->info.nvidia && !*card->info.problem)
+                gv_append(mask, GV_LIST_SIZE, "%s%s", *mask ? "," : "", card->info.id);
+        }
+    return usable;
+}
+
+static void judge_command(gv_findings *findings, const gv_inventory *inventory, const char *path)
+{
+    gv_program program = {0};
+    gv_models models = {0};
+    gv_models_from_inventory(&models, inventory);
+    if (models.count && gv_program_add(&program, path, &(gv_error){0}))
+        json_decref(gv_judge_program(findings, &program, &models));
+    gv_program_release(&program);
+}
+
+/* The command goes ahead, so faults become warnings; and one with no GPU code may be a launcher. */
+static void keep_warnings(json_t *list)
+{
+    for (size_t i = json_array_size(list); i-- > 0;) {
+        json_t *finding = json_array_get(list, i);
+        if (gv_is(finding, "severity", "note") || gv_is(finding, "verdict", "untested") ||
+            gv_is(finding, "code", gv_catalogue[GV_F_OPENCL_ABSENT].code))
+            json_array_remove(list, i);
+        else
+            json_object_set_new(finding, "severity", json_string("warning"));
+    }
+}
+
+static gv_verdict prepare(const gv_arguments *arguments, const gv_inventory *inventory, const char *path)
+{
+    char mask[GV_LIST_SIZE] = "";
+    gv_findings findings = gv_findings_for(inventory);
+    gv_diagnose(&findings, inventory, true);
+    gv_verdict verdict = make_mask(inventory, &findings, mask) ? GV_OK : gv_verdict_of(&findings, NULL);
+    if (verdict == GV_OK) {
+        judge_command(&findings, inventory, path);
+        keep_warnings(findings.list);
+    }
+    json_t *document = gv_findings_document(&findings, gv_describe_host(inventory));
+    if (verdict != GV_OK && arguments->json)
+        gv_write_json(document, stdout);
+    else
+        gv_print_findings(stderr, document);
+    json_decref(document);
+    if (*mask)
+        setenv("CUDA_VISIBLE_DEVICES", mask, 1);
+    return verdict;
+}
+
+static gv_verdict run(const gv_arguments *arguments, gv_error *error)
+{
+    char path[PATH_MAX];
+    if (!*arguments->operands)
+        gv_refuse(error, "name a command, as in: %s", gv_exec_command.example);
+    else if (!gv_which(*arguments->operands, path))
+        gv_refuse(error, "'%.200s' is not a command on the PATH; is its module loaded?",
+                  *arguments->operands);
+    if (error->kind)
+        return GV_EXIT_USAGE;
+    gv_host host;
+    gv_verdict verdict = gv_gather_whole(&host, GV_TRY_CONTEXT, error)
+                             ? prepare(arguments, host.inventory, path)
+                             : GV_EXIT_FAILURE;
+    gv_host_release(&host);
+    if (verdict != GV_OK) {
+        gv_refuse(error, "%.200s was not started: this job has no usable GPU", *arguments->operands);
+        return verdict;
+    }
+    execvp(path, arguments->operands);
+    gv_refuse(error, "cannot start %.200s: %s", path, strerror(errno));
+    return GV_EXIT_USAGE;
+}
+
+const gv_command gv_exec_command = {
+    .name = "exec",
+    .operands = "-- COMMAND...",
+    .summary = "Run a command on exactly the granted cards, or refuse with the diagnosis.",
+    .example = "gpuvet exec -- pmemd.cuda -O -i md.in",
+    .passes_on = true,
+    .run = run,
+};

@@ -1,0 +1,65 @@
+/* `gpuvet inspect` */
+#include "harness/cli/cli.h"
+#include "harness/diagnose/gather.h"
+#include "harness/inspect/models.h"
+#include "harness/report/terminal.h"
+#include "harness/results/store.h"
+
+enum {
+    ARCH,
+    RESULTS
+};
+static const gv_option options[] = {
+    [ARCH] = {"arch", "7.0,8.6", "judge against these compute capabilities, not this job's cards"},
+    [RESULTS] = {"results", "PATH", "judge against every model in a folder of results"},
+};
+
+static bool find_models(const gv_arguments *arguments, gv_models *models, gv_error *error)
+{
+    for (size_t i = 0; i < arguments->count && !error->kind; i++)
+        if (arguments->given[i].option == ARCH)
+            gv_models_from_text(models, arguments->given[i].value, error);
+        else if (arguments->given[i].option == RESULTS)
+            gv_models_from_results(models, arguments->given[i].value, error);
+    if (!error->kind && !models->count) {
+        gv_host host;
+        if (gv_gather_whole(&host, GV_TRY_NOTHING, error))
+            gv_models_from_inventory(models, host.inventory);
+        gv_host_release(&host);
+    }
+    return !error->kind;
+}
+
+static gv_verdict run(const gv_arguments *arguments, gv_error *error)
+{
+    gv_program program = {0};
+    gv_models models = {0};
+    gv_verdict verdict = GV_EXIT_USAGE;
+    if (!*arguments->operands)
+        gv_refuse(error, "name a program or library, as in: %s", gv_inspect_command.example);
+    for (char **name = arguments->operands; *name && !error->kind; name++)
+        gv_program_add(&program, *name, error);
+    if (!error->kind && find_models(arguments, &models, error)) {
+        gv_findings findings = {json_array(), &gv_schedulers[GV_NO_SCHEDULER], ""};
+        json_t *details = gv_judge_program(&findings, &program, &models);
+        verdict = gv_verdict_of(&findings, NULL);
+        json_t *document = gv_findings_document(&findings, details);
+        if (arguments->json)
+            gv_write_json(document, stdout);
+        else
+            gv_print_inspection(document);
+        json_decref(document);
+    }
+    gv_program_release(&program);
+    return verdict;
+}
+
+const gv_command gv_inspect_command = {
+    .name = "inspect",
+    .operands = "FILE...",
+    .summary = "List the GPU code in a program and its libraries, and say whether it runs on a card.",
+    .example = "gpuvet inspect gmx --arch 7.0",
+    .options = options,
+    .option_count = GV_COUNT(options),
+    .run = run,
+};

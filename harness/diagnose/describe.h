@@ -1,0 +1,16 @@
+/* An inventory as documents have it. */
+#ifndef GV_DESCRIBE_H
+#define GV_DESCRIBE_H
+
+#include "harness/diagnose/inventory.h"
+
+/* An element of `devices`. */
+json_t *gv_card_to_json(const gv_inventory *inventory, const gv_card *card);
+
+/* The time, the host, the job, the modules and the libraries. */
+json_t *gv_describe_context(const gv_inventory *inventory);
+
+/* The context, every device, and the counts of cards. */
+json_t *gv_describe_host(const gv_inventory *inventory);
+
+#endif

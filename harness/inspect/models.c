@@ -1,0 +1,87 @@
+#include "harness/inspect/models.h"
+#include "harness/results/store.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool gv_models_from_text(gv_models *models, const char *list, gv_error *error)
+{
+    char item[32], *end = NULL;
+    size_t before = models->count;
+    GV_EACH(item, list, ", ;") {
+        const char *digits = item + (gv_starts_with(item, "sm_")        ? 3
+                                     : gv_starts_with(item, "compute_") ? 8
+                                                                        : 0);
+        double arch = strtod(digits, &end) * (strchr(digits, '.') ? 10 : 1);
+        if (*end || !(arch >= 20 && arch <= 999) || fabs(arch - round(arch)) > 1e-6)
+            return gv_refuse(error, "--arch needs compute capabilities such as 7.0 or sm_70, not '%s'", item);
+        if (!gv_model_for(models, "", (int)lround(arch), 0))
+            return gv_refuse(error, "at most %d kinds of card can be judged at once", GV_MAX_MODELS);
+    }
+    return models->count > before || before ||
+           gv_refuse(error, "--arch needs a compute capability, such as 7.0");
+}
+
+/* Slurm takes a list of hosts; the other schedulers are shown the first. */
+static void avoid_host(gv_model *model, const gv_scheduler *scheduler, const char *host)
+{
+    char name[128], item[sizeof model->avoid];
+    GV_SET(name, "%.*s", (int)strcspn(host, "."), host);
+    GV_EACH(item, strchr(model->avoid, '='), "=,")
+        if (strcmp(item, name) == 0)
+            return;
+    if (!*model->avoid && scheduler->exclude[0])
+        GV_SET(model->avoid, "%s%s%s", scheduler->exclude[0], name, scheduler->exclude[1]);
+    else if (gv_starts_with(model->avoid, gv_schedulers[GV_SLURM].exclude[0]) &&
+             strlen(model->avoid) + strlen(name) + 2 < sizeof model->avoid)
+        GV_APPEND(model->avoid, ",%s", name);
+}
+
+void gv_models_from_inventory(gv_models *models, const gv_inventory *inventory)
+{
+    const gv_facts *facts = inventory->facts;
+    for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++) {
+        gv_model *model = card->granted && card->info.arch
+                              ? gv_model_for(models, card->info.name, card->info.arch,
+                                             facts->backends[GV_CUDA].toolkit.driver_version)
+                              : NULL;
+        if (model)
+            avoid_host(model, &gv_schedulers[inventory->grant.scheduler], facts->host);
+    }
+}
+
+static int driver_of(const json_t *result)
+{
+    size_t i = 0;
+    const json_t *library = NULL;
+    json_array_foreach(json_object_get(result, "libraries"), i, library)
+        if (gv_is(library, "name", "cuda"))
+            return gv_parse_version(gv_string(library, "version"));
+    return 0;
+}
+
+static void add_result(void *models, const json_t *result)
+{
+    const gv_scheduler *scheduler =
+        &gv_schedulers[gv_scheduler_named(gv_string(json_object_get(result, "job"), "scheduler"))];
+    size_t i = 0;
+    const json_t *device = NULL;
+    json_array_foreach(json_object_get(result, "devices"), i, device) {
+        double arch = gv_number(device, "arch");
+        gv_model *model = arch > 0 && arch < 1000
+                              ? gv_model_for(models, gv_string(device, "name"), (int)arch, driver_of(result))
+                              : NULL;
+        if (model)
+            avoid_host(model, scheduler, gv_string(result, "host"));
+    }
+}
+
+bool gv_models_from_results(gv_models *models, const char *path, gv_error *error)
+{
+    if (!gv_each_result(path, add_result, models, error))
+        return false;
+    if (models->count == GV_MAX_MODELS)
+        return gv_refuse(error, "fewer than %d kinds of card can be judged at once", GV_MAX_MODELS);
+    return models->count || gv_refuse(error, "%.300s has no result from an NVIDIA card", path);
+}

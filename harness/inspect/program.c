@@ -1,0 +1,132 @@
+/* Following a program to its libraries. `ldd` would do it by running the program's loader. */
+#include "harness/inspect/binary.h"
+#include "harness/support/command.h"
+#include "harness/support/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LIST_SIZE = 32768
+};
+
+static bool read_file(gv_binary *binary, const char *path, gv_error *error)
+{
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool regular = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+    size_t size = regular ? (size_t)status.st_size : 0;
+    void *data =
+        regular ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0) : MAP_FAILED;
+    if (data == MAP_FAILED) {
+        gv_refuse(error, "%s", file >= 0 && !regular ? "it is empty, or not a file" : strerror(errno));
+    } else {
+        gv_parse_binary(binary, data, size, error);
+        munmap(data, size);
+    }
+    if (file >= 0)
+        close(file);
+    return !error->kind || gv_prefix_error(error, "cannot inspect %.250s: ", path);
+}
+
+/* False if there is no such file, or it is for another processor than `machine` (0 for any). */
+static bool add_file(gv_program *program, const char *path, int machine, gv_error *error)
+{
+    gv_binary binary = {.path = realpath(path, NULL)};
+    bool known = false;
+    for (size_t i = 0; binary.path && i < program->count; i++)
+        known |= strcmp(program->files[i].path, binary.path) == 0;
+    if (binary.path && !known && program->count == GV_MAX_FILES)
+        gv_refuse(error, "at most %d files, libraries included, can be inspected at once", GV_MAX_FILES);
+    else if (binary.path && !known && read_file(&binary, binary.path, error) &&
+             (!machine || binary.machine == machine)) {
+        program->files[program->count++] = binary;
+        return true;
+    }
+    gv_binary_release(&binary);
+    return known;
+}
+
+/* Appends a file's own search path, with $ORIGIN filled in. */
+static void add_own_folders(char *list, const gv_binary *binary)
+{
+    char folder[PATH_MAX];
+    GV_EACH(folder, binary->search, ":") {
+        size_t origin = gv_starts_with(folder, "$ORIGIN") ? 7 : gv_starts_with(folder, "${ORIGIN}") ? 9 : 0;
+        gv_append(list, LIST_SIZE, ":%.*s%s", origin ? (int)(strrchr(binary->path, '/') - binary->path) : 0,
+                  binary->path, folder + origin);
+    }
+}
+
+static void list_system_folders(char *list)
+{
+    char line[PATH_MAX];
+    glob_t found;
+    glob("/etc/ld.so.conf{,.d/*.conf}", GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *text = gv_read_text(found.gl_pathv[i], 65536, &(gv_error){0});
+        GV_EACH(line, text, "\n")
+            if (*line == '/')
+                gv_append(list, LIST_SIZE, ":%s", gv_trim(line));
+        free(text);
+    }
+    globfree(&found);
+    gv_append(list, LIST_SIZE, ":/lib64:/usr/lib64:/lib:/usr/lib");
+}
+
+/* The loader takes a library that it has already loaded under that name, wherever it came from. */
+static void add_libraries(gv_program *program, size_t root, json_t *loaded, gv_error *error)
+{
+    char system[LIST_SIZE] = "", inherited[LIST_SIZE] = "", folder[PATH_MAX], path[PATH_MAX];
+    const char *user = getenv("LD_LIBRARY_PATH");
+    list_system_folders(system);
+    for (size_t i = root; i < program->count && !error->kind; i++) {
+        const gv_binary *binary = &program->files[i];
+        char list[LIST_SIZE], own[LIST_SIZE] = "";
+        add_own_folders(binary->runpath ? own : inherited, binary);
+        GV_SET(list, "%s:%s:%s:%s", binary->runpath ? "" : inherited, user ? user : "", own, system);
+        size_t n = 0;
+        const json_t *needed = NULL;
+        json_array_foreach(binary->needed, n, needed) {
+            const char *name = json_string_value(needed);
+            bool found = json_object_get(loaded, name) ||
+                         (strchr(name, '/') && add_file(program, name, binary->machine, error));
+            GV_EACH(folder, found ? "" : list, ":") {
+                GV_SET(path, "%s/%s", folder, name);
+                found = found || error->kind || add_file(program, path, binary->machine, error);
+            }
+            json_object_set_new(found ? loaded : program->absent, name, gv_json_text(binary->path));
+        }
+    }
+}
+
+bool gv_program_add(gv_program *program, const char *name, gv_error *error)
+{
+    char path[PATH_MAX];
+    size_t root = program->count;
+    program->absent = program->absent ? program->absent : json_object();
+    GV_SET(path, "%s", name);
+    if (access(path, F_OK) != 0 && !gv_which(name, path))
+        return gv_refuse(error, "'%.200s' is neither a file nor a command on the PATH; is its module loaded?",
+                         name);
+    if (!add_file(program, path, 0, error))
+        return gv_refuse(error, "cannot inspect %.250s: %s", path, strerror(errno));
+    json_t *loaded = json_object();
+    add_libraries(program, root, loaded, error);
+    json_decref(loaded);
+    return !error->kind;
+}
+
+void gv_program_release(gv_program *program)
+{
+    while (program->count)
+        gv_binary_release(&program->files[--program->count]);
+    json_decref(program->absent);
+    program->absent = NULL;
+}

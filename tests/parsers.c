@@ -1,0 +1,183 @@
+#include "tests/parsers.h"
+#include "harness/cluster/offers.h"
+#include "harness/diagnose/describe.h"
+#include "harness/diagnose/job_rules.h"
+#include "harness/diagnose/rules.h"
+#include "harness/diagnose/script_rules.h"
+#include "harness/inspect/verdict.h"
+#include "harness/run/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void require(bool promise)
+{
+    if (!promise)
+        abort();
+}
+
+/* A parser that fails says why, and one that succeeds leaves no error. */
+static void require_clear(bool succeeded, const gv_error *error)
+{
+    require(succeeded ? !error->kind : error->kind && strlen(error->text) > 10);
+}
+
+static gv_findings no_findings(void)
+{
+    return (gv_findings){json_array(), &gv_schedulers[GV_SLURM], "host"};
+}
+
+/* Whatever the input, the document can be written. */
+static void require_writable(gv_findings *findings, json_t *details)
+{
+    json_t *document = gv_findings_document(findings, details);
+    char *text = json_dumps(document, 0);
+    require(text);
+    free(text);
+    json_decref(document);
+}
+
+static void feed_config(char *data, size_t size)
+{
+    gv_settings settings;
+    gv_error error = {0};
+    (void)size;
+    gv_settings_init(&settings, "quick", &error);
+    require_clear(gv_settings_read(&settings, "config", data, &error), &error);
+    for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
+        for (size_t k = 0; k < gv_workloads[w]->key_count; k++)
+            require(settings.tasks[w].params[k] >= gv_workloads[w]->keys[k].least &&
+                    settings.tasks[w].params[k] <= gv_workloads[w]->keys[k].most);
+}
+
+static void feed_mask(char *data, size_t size)
+{
+    static const gv_survey cards = {
+        .device_count = 4,
+        .devices = {{.id = "GPU-aa"}, {.id = "GPU-ab", .sliced = true}, {.id = "MIG-cc"}, {.id = "GPU-dd"}}};
+    gv_mask mask = gv_mask_parse(data, &cards);
+    size_t selected = 0;
+    for (size_t i = 0; i < GV_MAX_DEVICES; i++)
+        selected += mask.selects[i];
+    require(selected <= mask.wanted && mask.wanted <= size && !mask.selects[1]);
+}
+
+static void feed_gpufile(char *data, size_t size)
+{
+    char list[64];
+    require(gv_parse_gpufile(data, "n1.org", list, sizeof list) <= (int)size &&
+            !list[strspn(list, "0123456789,")]);
+}
+
+static const char script_sample[] =
+    "#!/bin/sh\n#SBATCH -p a,b --gres=\"gpu:v100:2\" # x\n# #SBATCH \xE2\x80\x93gpus 1\n"
+    "export CUDA_VISIBLE_DEVICES=0\n#SBATCH --tres-per-task=gres/gpu=1\n#PBS -l gpus=1\n";
+static const char offers_sample[] = "a*|gpu:v100:4(S:0,1),gpu:titan:no_consume:1\nb|(null)\n";
+
+static void judge_script(const char *text, const char *sinfo)
+{
+    char *nothing[] = {NULL};
+    json_t *offers = gv_parse_offers(sinfo);
+    for (gv_scheduler_id installed = GV_SLURM; installed <= GV_TORQUE; installed++) {
+        gv_script script;
+        gv_findings findings = no_findings();
+        gv_parse_script(&script, text, nothing, nothing, installed);
+        gv_check_script(&findings, &script);
+        require(script.request.asked || *script.options[GV_EXCLUSIVE].value ||
+                gv_verdict_of(&findings, NULL) == GV_MISSING);
+        gv_check_request(&findings, &script, offers);
+        require_writable(&findings, json_object());
+    }
+    json_decref(offers);
+}
+
+static void feed_script(char *data, size_t size)
+{
+    (void)size;
+    judge_script(data, offers_sample);
+}
+
+static void feed_offers(char *data, size_t size)
+{
+    (void)size;
+    judge_script(script_sample, data);
+}
+
+#define FEED_RECORD(command)                                                                                 \
+    static void feed_##command(char *data, size_t size)                                                      \
+    {                                                                                                        \
+        gv_job_record record = {0};                                                                          \
+        gv_findings findings = no_findings();                                                                \
+        (void)size;                                                                                          \
+        gv_parse_##command(&record, data);                                                                   \
+        gv_check_job(&findings, &record);                                                                    \
+        require_writable(&findings, json_object());                                                          \
+    }
+FEED_RECORD(scontrol)
+FEED_RECORD(sacct)
+FEED_RECORD(qstat)
+
+static void feed_binary(char *data, size_t size)
+{
+    static gv_program program;
+    static const gv_models models = {.count = 1, .models = {{.arch = 80, .driver = 12020}}};
+    gv_error error = {0};
+    program = (gv_program){.count = 1, .files = {{.path = strdup("/file")}}};
+    require_clear(gv_parse_binary(&program.files[0], (unsigned char *)data, size, &error), &error);
+    gv_findings findings = no_findings();
+    require_writable(&findings, gv_judge_program(&findings, &program, &models));
+    gv_program_release(&program);
+}
+
+static void feed_facts(char *data, size_t size)
+{
+    gv_error error = {0};
+    gv_facts *facts = gv_facts_new();
+    json_t *object = json_loadb(data, size, 0, NULL);
+    bool read = gv_facts_from_json(facts, object, &error);
+    require_clear(read, &error);
+    if (read) {
+        gv_inventory *inventory = gv_inventory_new(facts);
+        gv_findings findings = gv_findings_for(inventory);
+        gv_diagnose(&findings, inventory, false);
+        require(gv_granted_gpus(inventory) || gv_verdict_of(&findings, NULL) != GV_OK);
+        require_writable(&findings, gv_describe_host(inventory));
+        free(inventory);
+    }
+    json_decref(object);
+    gv_facts_free(facts);
+}
+
+#define Z4 "\0\0\0\0"
+#define Z8 Z4 Z4
+/* An ELF object whose one section is a fatbin with PTX for 7.0. */
+static const char binary_sample[] =
+    "\177ELF\2\1\1\0" Z8 "\1\0\76\0\1\0\0\0" Z8 Z8 "\260\0\0\0" Z4 Z4 "\100\0\0\0\0\0\100\0\3\0\2\0"
+    "\x50\xED\x55\xBA\1\0\20\0\120\0\0\0" Z4 "\1\0\1\1\100\0\0\0\20\0\0\0" Z4 Z8 "\2\0\10\0\106\0\0\0" Z8
+    "\21\0\0\0" Z4 Z8 Z8 Z8 Z8 "\0.nv_fatbin\0" Z4 Z8 Z8 Z8 Z8 Z8 Z8 Z8 Z8 "\1\0\0\0\1\0\0\0" Z8 Z8
+    "\100\0\0\0" Z4 "\140\0\0\0" Z4 Z8 Z8 Z8 "\0\0\0\0\3\0\0\0" Z8 Z8 "\240\0\0\0" Z4 "\20\0\0\0" Z4 Z8 Z8 Z8;
+
+#define PARSER(name, sample)                                                                                 \
+    {                                                                                                        \
+#name, feed_##name, sample, sizeof(sample) - 1                                                       \
+    }
+const parser parsers[PARSER_COUNT] = {
+    PARSER(config, "[lbm]\nsize = 64 # x\ntau: '0.7'\r\n[run]\nworkloads = lbm, fma\n"),
+    PARSER(mask, "0, 1x,GPU-a,MIG-cc,-1,2"),
+    PARSER(gpufile, "n1-gpu0\nn1.org-gpu12\nn2-gpu1\n"),
+    PARSER(script, script_sample),
+    PARSER(offers, offers_sample),
+    PARSER(
+        scontrol,
+        "JobId=7 JobState=FAILED ExitCode=1:0 Partition=a NodeList=n1 TRES=cpu=1 TresPerNode=gres:gpu:1\n"),
+    PARSER(sacct, "FAILED|1:0|a|n1|cpu=1,gres/gpu=1|gres/gpu:v100=1\n"),
+    PARSER(qstat,
+           "Job Id: 7\n    job_state = C\n    exec_gpus = n1-g\n\tpu/1\n    Resource_List.ngpus = 1\n"),
+    PARSER(binary, binary_sample),
+    PARSER(
+        facts,
+        "{\"environment\":{\"SLURM_JOB_ID\":\"1\",\"SLURM_JOB_GPUS\":\"0,1\",\"CUDA_VISIBLE_DEVICES\":\"1\"},"
+        "\"nvml\":{\"devices\":[{\"id\":\"GPU-a\",\"nvidia\":true},{\"id\":\"GPU-b\",\"nvidia\":true,"
+        "\"arch\":70}]},"
+        "\"trials\":[{\"id\":\"GPU-b\",\"error\":{\"kind\":\"busy\",\"code\":46}}]}"),
+};

@@ -1,0 +1,203 @@
+/* `inspect` on what nvcc 12 and 13 really make, held against cuobjdump. */
+#include "harness/inspect/verdict.h"
+#include "tests/support.h"
+
+#define CODE(arch) " -gencode arch=compute_" #arch ",code=sm_" #arch
+#define PTX(arch) " -gencode arch=compute_" #arch ",code=compute_" #arch
+
+static void nvcc(int major, const char *words)
+{
+    write_file("k.cu", "__global__ void k(int *p) { *p = 1; }\nvoid go() { k<<<1, 1>>>(0); }\n");
+    write_file("other.cu", "__global__ void other(int *p) { *p = 2; }\n");
+    write_file("main.cu", "void go();\nint main() { go(); }\n");
+    outcome built = finish(start(text("%s/nvcc%d/bin/nvcc", TOOLS_DIR, major), words, "nvcc"), "nvcc");
+    ck_assert_msg(built.status == 0, "%s", built.err);
+}
+
+/* cuobjdump names its listings NAME.N.sm_ARCH.cubin and NAME.N.sm_ARCH.ptx. It leaves out a cubin's `f`. */
+static void assert_agrees_with_cuobjdump(const char *path)
+{
+    const char *listing =
+        finish(start(TOOLS_DIR "/cuda13/bin/cuobjdump", text("-lelf -lptx %s", path), "dump"), "dump").out;
+    const json_t *file = at(gpuvet("inspect --json --arch 9.0 %s", path).json, "files.0"), *target = NULL;
+    const char *ours = "";
+    size_t i = 0;
+    for (int ptx = 0; ptx < 2; ptx++)
+        json_array_foreach(at(file, ptx ? "ptx" : "cubin"), i, target) {
+            const char *arch = strchr(json_string_value(target), '_');
+            const char *name =
+                text(".sm%.*s.%s\n", (int)strcspn(arch, ptx ? "" : "f"), arch, ptx ? "ptx" : "cubin");
+            assert_contains(listing, name);
+            ours = text("%s%s", ours, name);
+        }
+    ck_assert(*ours);
+    for (const char *name = listing; (name = strstr(name + 1, ".sm_"));)
+        assert_contains(ours, text("%.*s", (int)strcspn(name, "\n") + 1, name));
+}
+
+static const struct {
+    int nvcc;
+    const char *words, *native, *jit, *incompatible;
+} builds[] = {
+    {12, "k.cu main.cu" CODE(60) CODE(61) CODE(75) CODE(80) CODE(86), "6.1,7.5,8.9", NULL, "7.0,9.0,5.2"},
+    {12, "k.cu main.cu -arch=sm_70", "7.0,7.5", "8.0,12.0", "6.1"}, /* the link's stub has no PTX */
+    {12, "k.cu main.cu -rdc=true -arch=sm_75", "7.5", "9.0", "7.0"},
+    {12, "k.cu -fatbin" CODE(90a) PTX(90a), "9.0", NULL, "8.9,10.0"},
+    {13, "k.cu main.cu -Xfatbin -compress-all" CODE(75) PTX(80), "7.5", "8.6,9.0", "7.0"},
+    {13, "k.cu -shared -Xcompiler -fPIC" CODE(100f) PTX(100f), "10.0,10.3", NULL, "9.0,12.0"},
+    {13, "k.cu main.cu -arch=sm_120", "12.0,12.1", "13.0", "9.0"},
+    {13, "k.cu -c" PTX(75), NULL, "7.5,12.0", "7.0"},
+    {13, "k.cu other.cu -lib" CODE(80), "8.6", NULL, "9.0"},
+};
+
+static void assert_runs(const char *path, const char *archs, const char *runs)
+{
+    char arch[16];
+    bool good = strcmp(runs, "incompatible") != 0;
+    GV_EACH(arch, archs, ",") {
+        outcome result = gpuvet("inspect --json %s --arch %s", path, arch);
+        assert_fault(result, good ? 0 : 12, good ? NULL : "binary.no_target");
+        ck_assert_str_eq(string_at(result.json, "targets.0.runs"), runs);
+        ck_assert((finding(result, "binary.jit") != NULL) == (strcmp(runs, "jit") == 0));
+    }
+}
+
+START_TEST(judges_what_nvcc_builds)
+{
+    nvcc(builds[_i].nvcc, text("%s -o built", builds[_i].words));
+    assert_agrees_with_cuobjdump("built");
+    assert_runs("built", builds[_i].native, "native");
+    assert_runs("built", builds[_i].jit, "jit");
+    assert_runs("built", builds[_i].incompatible, "incompatible");
+}
+
+START_TEST(reads_bare_cubins_and_ptx)
+{
+    nvcc(12 + _i, "k.cu -cubin -arch=sm_86 -o k.cubin");
+    nvcc(12 + _i, "k.cu -ptx -arch=sm_86 -o k.ptx");
+    assert_runs("k.cubin", "8.9", "native");
+    assert_runs("k.ptx", "9.0", "jit");
+    assert_runs("k.cubin k.ptx", "8.0", "incompatible");
+}
+
+START_TEST(one_part_without_the_target_is_enough_to_fail)
+{
+    nvcc(12, "-c k.cu" CODE(70) CODE(80));
+    nvcc(12, "-c other.cu" CODE(80));
+    nvcc(12, "k.o other.o main.cu -o built" CODE(70) CODE(80));
+    assert_runs("built", "7.0", "incompatible");
+    assert_contains(gpuvet("inspect built --arch 70").out, "1 of its 2 parts");
+
+    /* Among many parts, one that is for a single generation is taken for a variant that is chosen at run
+     * time. */
+    const char *many = "other.o";
+    for (int i = 0; i < 16; i++)
+        many = text("%s k.o", many);
+    finish(start("ar", text("q many.a %s", many), "ar"), "ar");
+    outcome result = gpuvet("inspect --json many.a --arch 70");
+    assert_fault(result, 0, NULL);
+    ck_assert(finding(result, "binary.partial"));
+}
+
+START_TEST(follows_a_command_to_its_libraries)
+{
+    nvcc(12, "k.cu -shared -Xcompiler -fPIC -o libk.so" CODE(75));
+    write_file("main.cpp", "void go();\nint main() { go(); }\n");
+    finish(start("install", "-D libk.so app/lib/libk.so", "install"), "install");
+    ck_assert_int_eq(
+        finish(start("g++", "main.cpp -o app/gmx -L. -lk -Wl,-rpath,$ORIGIN/lib", "cc"), "cc").status, 0);
+    outcome result = gpuvet("PATH=app inspect --json gmx --arch sm_70");
+    assert_contains(string_at(assert_fault(result, 12, "binary.no_target"), "evidence.1"),
+                    "app/lib/libk.so has sm_75");
+
+    unlink("app/lib/libk.so");
+    result = gpuvet("inspect --json app/gmx --arch 7.5");
+    ck_assert(result.status == 9 && finding(result, "binary.library_absent"));
+    assert_fault(gpuvet("LD_LIBRARY_PATH=. inspect --json app/gmx --arch 7.5"), 0, NULL);
+}
+
+START_TEST(agrees_on_cublas_and_knows_that_it_picks_its_kernels)
+{
+    const char *cublas = TOOLS_DIR "/nvcc13/lib/libcublas.so.13";
+    assert_agrees_with_cuobjdump(cublas);
+    assert_runs(cublas, "7.5,8.9,9.0", "native");
+    assert_runs(cublas, "7.0", "incompatible");
+    assert_contains(gpuvet("inspect %s --arch 7.0", cublas).out,
+                    "a CUDA release that supports capability 7.0");
+}
+
+START_TEST(no_answer_is_not_a_pass)
+{
+    write_file("wrapper", "#!/bin/sh\n");
+    assert_fault(gpuvet("inspect --json true --arch 7.0"), 9, "binary.no_gpu_code");
+    assert_contains(gpuvet("inspect wrapper --arch 7.0").out, "is a script");
+    write_file("k.ptx", ".version 8.0\n.target sm_70\n");
+    assert_fault(gpuvet("CUDA_VISIBLE_DEVICES= inspect --json k.ptx"), 9, "binary.no_card");
+}
+
+START_TEST(a_truncated_file_is_a_clear_error)
+{
+    nvcc(13, _i ? "k.cu main.cu -o built" : "k.cu -fatbin -o built");
+    for (int size = 2000; size > 4; size /= 3) {
+        ck_assert_int_eq(truncate("built", size), 0);
+        outcome result = gpuvet("inspect built --arch 7.5");
+        ck_assert_int_eq(result.status, 2);
+        assert_contains(result.err, "truncated");
+    }
+    assert_contains(gpuvet("inspect k.cu --arch 7.5").err, "is not a program");
+    assert_contains(gpuvet("inspect no-such-program").err, "neither a file nor a command");
+    assert_contains(gpuvet("inspect true --arch volta").err, "such as 7.0");
+}
+
+/* The story of a program that was built for every card but the V100. */
+START_TEST(names_the_missing_target_the_flag_and_the_request)
+{
+    nvcc(12, "k.cu main.cu -o gmx" CODE(60) CODE(61) CODE(75) CODE(80) CODE(86));
+    simulate("[card0]\nmodel = titan-rtx\n[card1]\n" V100);
+    setenv("SLURM_JOB_ID", "1", 1);
+    assert_fault(gpuvet("SLURM_JOB_GPUS=0 inspect --json gmx"), 0, NULL);
+    const char *fix =
+        string_at(assert_fault(gpuvet("SLURM_JOB_GPUS=1 inspect --json gmx"), 12, "binary.no_target"), "fix");
+    assert_contains(fix, "-gencode arch=compute_70,code=sm_70");
+    assert_contains(fix, "add 70 to CMAKE_CUDA_ARCHITECTURES");
+    assert_contains(fix, "#SBATCH --exclude=");
+
+    outcome warned = gpuvet("SLURM_JOB_GPUS=1 exec -- ./gmx");
+    ck_assert_int_eq(warned.status, 0);
+    assert_contains(warned.err, "WARNING  The program was not built for this card");
+
+    assert_fault(gpuvet("SLURM_JOB_GPUS=0,1 run --json --workload lbm " TINY), 0, NULL);
+    outcome result = gpuvet("inspect --json gmx --results results");
+    assert_contains(string_at(assert_fault(result, 12, "binary.no_target"), "evidence.0"), "V100");
+    ck_assert_str_eq(string_at(result.json, "targets.0.runs"), "native");
+    write_file("results/broken.json", "{");
+    assert_contains(gpuvet("inspect gmx --results results").err, "broken.json is damaged");
+}
+
+START_TEST(ptx_must_be_of_a_version_that_the_driver_knows)
+{
+    static const int newest[][2] = {{10020, 65}, {11020, 72}, {11080, 78}, {12050, 85},
+                                    {12060, 85}, {12080, 87}, {13020, 92}};
+    for (size_t i = 0; i < GV_COUNT(newest); i++)
+        for (int over = 0; over < 2; over++)
+            ck_assert_int_eq(
+                gv_fit_of_entry(&(gv_code_entry){.ptx = true, .arch = 70, .isa = newest[i][1] + over},
+                                &(gv_model){.arch = 70, .driver = newest[i][0]}),
+                over ? GV_PTX_TOO_NEW : GV_AFTER_JIT);
+    write_file("k.ptx", ".version 8.8\n.target sm_70\n");
+    simulate("[node]\ncuda = 12020\n[card0]\n" V100);
+    assert_fault(gpuvet("inspect --json k.ptx"), 12, "binary.ptx_too_new");
+}
+
+SUITE(inspect)
+{
+    ADD_EACH(judges_what_nvcc_builds, builds);
+    tcase_add_loop_test(cases, reads_bare_cubins_and_ptx, 0, 2);
+    tcase_add_test(cases, one_part_without_the_target_is_enough_to_fail);
+    tcase_add_test(cases, follows_a_command_to_its_libraries);
+    tcase_add_test(cases, agrees_on_cublas_and_knows_that_it_picks_its_kernels);
+    tcase_add_test(cases, no_answer_is_not_a_pass);
+    tcase_add_loop_test(cases, a_truncated_file_is_a_clear_error, 0, 2);
+    tcase_add_test(cases, names_the_missing_target_the_flag_and_the_request);
+    tcase_add_test(cases, ptx_must_be_of_a_version_that_the_driver_knows);
+}

@@ -1,0 +1,84 @@
+/* Every rule on recorded facts, and the page of findings against the catalogue. */
+#include "harness/results/findings.h"
+#include "tests/support.h"
+
+#include <glob.h>
+
+static glob_t fixtures;
+
+static bool listed(const json_t *codes, const char *code)
+{
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(codes, i, entry)
+        if (strcmp(json_string_value(entry), code) == 0)
+            return true;
+    return false;
+}
+
+/* A fixture is what `doctor --json` saves, plus the verdict and exactly the codes to expect. */
+START_TEST(gives_the_expected_findings_and_no_others)
+{
+    const char *path = fixtures.gl_pathv[_i];
+    const json_t *expect = at(finish(start("cat", path, "cat"), "cat").json, "expect"), *entry = NULL;
+    outcome result = gpuvet("doctor --json --facts %s", path);
+    ck_assert_msg(result.json, "%s", result.err);
+    size_t i = 0;
+    json_array_foreach(at(result.json, "findings"), i, entry) {
+        ck_assert_msg(listed(at(expect, "codes"), string_at(entry, "code")), "%s also gives %s", path,
+                      string_at(entry, "code"));
+        ck_assert(*string_at(entry, "evidence.0") && !strchr(string_at(entry, "fix"), '{'));
+    }
+    json_array_foreach(at(expect, "codes"), i, entry)
+        ck_assert_msg(finding(result, json_string_value(entry)), "%s lacks %s", path,
+                      json_string_value(entry));
+    ck_assert_str_eq(string_at(result.json, "verdict"), string_at(expect, "verdict"));
+    ck_assert_str_eq(gv_verdict_name((gv_verdict)result.status), string_at(expect, "verdict"));
+    assert_contains(gpuvet("doctor --facts %s", path).out, gv_string(expect, "says"));
+}
+
+START_TEST(every_finding_is_documented_and_tested)
+{
+    const char *page = read_file(SOURCE_DIR "/docs/findings.md");
+    size_t rows = 0;
+    for (const char *row = page; (row = strstr(row + 1, "\n| `"));)
+        rows++;
+    ck_assert_uint_eq(rows, GV_FINDING_COUNT);
+    for (const gv_finding_kind *kind = gv_catalogue; kind < gv_catalogue + GV_FINDING_COUNT; kind++) {
+        char fix[512] = "";
+        for (const char *c = kind->fix; *c; c++)
+            GV_APPEND(fix, "%s%c", strchr("|<", *c) ? "\\" : "", *c);
+        assert_contains(page, text("| `%s` | %s | %s | %s | %s |\n", kind->code,
+                                   kind->verdict ? gv_verdict_name(kind->verdict) : kind->severity,
+                                   kind->scope, kind->message, fix));
+        outcome search =
+            finish(start("grep", text("-rqF \"%s\" %s/tests", kind->code, SOURCE_DIR), "grep"), "grep");
+        ck_assert_msg(search.status == 0, "no test names %s", kind->code);
+    }
+}
+
+static const char *const not_facts[][2] = {
+    {"", "damaged or not JSON"},
+    {"{\"format\": 1, \"facts\": {", "damaged or not JSON"},
+    {"[1]", "not a file of gpuvet's"},
+    {"{\"format\": 2}", "needs a later gpuvet"},
+    {"{\"format\": 1}", "it has no facts"},
+    {"{\"format\": 1, \"facts\": {\"environment\": {}, \"nvml\": {\"devices\": 3}}}",
+     "'devices' has the wrong type"}};
+
+START_TEST(names_a_file_that_is_not_facts)
+{
+    write_file("facts.json", not_facts[_i][0]);
+    outcome result = gpuvet("doctor --facts facts.json");
+    ck_assert_int_eq(result.status, 2);
+    assert_contains(result.err, "facts.json");
+    assert_contains(result.err, not_facts[_i][1]);
+}
+
+SUITE(rules)
+{
+    glob(SOURCE_DIR "/tests/facts/*.json", GLOB_NOCHECK, NULL, &fixtures);
+    tcase_add_loop_test(cases, gives_the_expected_findings_and_no_others, 0, (int)fixtures.gl_pathc);
+    tcase_add_test(cases, every_finding_is_documented_and_tested);
+    ADD_EACH(names_a_file_that_is_not_facts, not_facts);
+}
