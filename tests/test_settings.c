@@ -6,6 +6,7 @@ static const char *const spellings[] = {
     "\xEF\xBB\xBF[lbm]\r\nsize=48\r\ntau=0.9\r\n\r\n[run]\r\nworkloads=lbm,fma",
     "[lbm]\rsize = 48\rtau = 0.9\r[run]\rworkloads = fma lbm\r",
     "# mine\n[ LBM ]\n  Size = 48   # smaller\n\ttau: .9;why not\n[Run]\n  WORKLOADS = \"LBM, fma,\"\n",
+    "[lbm]\nsize\xC2\xA0= 48\xC2\xA0\ntau = 0.9\n[run]\nworkloads = lbm, fma\n",
     "lbm.size = 4.8e1\n[run]\nlbm.tau = '0.90'\nworkloads = lbm,fma\n",
 };
 

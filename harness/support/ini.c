@@ -39,6 +39,8 @@ bool gv_ini_parse(const char *name, const char *text, gv_ini_visitor *visit, voi
     for (int number = 1; *text; number++) {
         size_t length = strcspn(text, "#;\r\n");
         GV_SET(line, "%.*s", (int)length, text);
+        for (char *pasted = line; (pasted = strstr(pasted, "\xC2\xA0"));) /* a no-break space */
+            pasted[0] = pasted[1] = ' ';
         if (length > LONGEST_LINE)
             gv_refuse(error, "a line may have at most %d characters before its comment", LONGEST_LINE);
         if (error->kind || !parse_line(gv_trim(line), section, visit, user, error))
