@@ -21,6 +21,7 @@ endif()
 
 # GPU libraries are opened at run time, so OpenCL's headers are all that is needed of them.
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
@@ -45,7 +46,7 @@ list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/harness/main.c")
 add_library(gpuvet_core STATIC ${sources} ${embedded_sources})
 target_include_directories(gpuvet_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(gpuvet_core SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
-target_link_libraries(gpuvet_core PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ELF m ${CMAKE_DL_LIBS})
+target_link_libraries(gpuvet_core PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::ELF Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(gpuvet harness/main.c)
 target_link_libraries(gpuvet PRIVATE gpuvet_core)

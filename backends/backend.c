@@ -17,6 +17,12 @@ gv_library_info *gv_survey_add_library(gv_survey *survey, const char *name, cons
 {
     survey->library_count = gv_min(survey->library_count + 1, GV_MAX_LIBRARIES);
     gv_library_info *library = &survey->libraries[survey->library_count - 1];
+    gv_describe_library(library, name, symbol);
+    return library;
+}
+
+void gv_describe_library(gv_library_info *library, const char *name, const void *symbol)
+{
     GV_SET(library->name, "%s", name);
     Dl_info mapped;
     if (symbol && dladdr(symbol, &mapped)) {
@@ -24,7 +30,6 @@ gv_library_info *gv_survey_add_library(gv_survey *survey, const char *name, cons
         GV_SET(library->path, "%s", path ? path : mapped.dli_fname);
         free(path);
     }
-    return library;
 }
 
 void gv_set_uuid(gv_device_info *info, const char *prefix, const unsigned char uuid[16])
@@ -44,9 +49,9 @@ void gv_set_compute_mode(gv_device_info *info, unsigned mode)
     GV_SET(info->compute_mode, "%s", mode == 0 ? "default" : mode == 2 ? "prohibited" : "exclusive");
 }
 
-void gv_isolate_nvidia(const char *id)
+void gv_isolate_nvidia(const char *ids)
 {
-    if (gv_starts_with(id, "GPU-") || gv_starts_with(id, "MIG-"))
-        setenv("CUDA_VISIBLE_DEVICES", id, 1);
+    if (gv_starts_with(ids, "GPU-") || gv_starts_with(ids, "MIG-"))
+        setenv("CUDA_VISIBLE_DEVICES", ids, 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
 }

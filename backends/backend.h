@@ -25,8 +25,9 @@ typedef struct {
     char compute_mode[16]; /* "default", "exclusive" or "prohibited" */
     char problem[160];     /* why it could not be described in full */
     bool cpu, nvidia, integrated, fp64;
-    bool sliced; /* in MIG mode: only its slices compute */
-    int arch;    /* compute capability, 70 for 7.0 */
+    bool sliced;    /* in MIG mode: only its slices compute */
+    int arch;       /* compute capability, 70 for 7.0 */
+    int fp64_ratio; /* single-precision speed over double */
     int units, memory_khz, bus_bits, power_limit_mw;
     int processes;  /* that hold it, ours aside */
     int ecc_errors; /* uncorrected, since the driver was loaded */
@@ -67,6 +68,13 @@ typedef struct {
     const gv_arg *args;
 } gv_launch;
 
+/* c = a b, all square and row-major. */
+typedef struct {
+    size_t size;
+    bool fp64;
+    void *a, *b, *c;
+} gv_product;
+
 /*
  * Failures go to the error given to open(), which outlives the context. Work runs in the order given;
  * only read, write, finish and timer_stop wait for it. A context holds one program at a time.
@@ -88,7 +96,15 @@ typedef struct {
     void (*launch)(void *context, void *kernel, const gv_launch *launch);
     void (*finish)(void *context);
     void (*timer_start)(void *context);
-    double (*timer_stop)(void *context); /* device seconds spent on the launches since timer_start */
+    double (*timer_stop)(void *context); /* device seconds for the launches and copies since timer_start */
+    /* One block of page-locked host memory at a time, which lasts until unload. */
+    void *(*pin)(void *context, size_t bytes);
+    void (*gemm)(void *context, const gv_product *product, gv_library_info *library);
+
+    /* A backend may lack these. */
+    size_t (*free_memory)(void *context);
+    bool (*reach)(void *context, void *peer); /* enables direct access to a peer's memory, if it can */
+    void (*fetch)(void *context, void *buffer, size_t offset, size_t bytes, void *peer, void *peer_buffer);
 } gv_backend;
 
 enum {
@@ -101,12 +117,14 @@ extern const gv_backend gv_cuda_backend, gv_opencl_backend;
 gv_device_info *gv_survey_add_device(gv_survey *survey);
 gv_library_info *gv_survey_add_library(gv_survey *survey, const char *name, const void *symbol);
 
+/* `symbol` is any address inside the library. */
+void gv_describe_library(gv_library_info *library, const char *name, const void *symbol);
 void gv_set_uuid(gv_device_info *info, const char *prefix, const unsigned char uuid[16]);
 void gv_set_pci(gv_device_info *info, unsigned domain, unsigned bus, unsigned slot);
 /* CUDA and NVML number compute modes alike. */
 void gv_set_compute_mode(gv_device_info *info, unsigned mode);
 
-/* Leaves this process only one NVIDIA card to see, and no compile cache that would hide an upgrade. */
-void gv_isolate_nvidia(const char *id);
+/* Leaves this process only these NVIDIA cards to see, and no compile cache that would hide an upgrade. */
+void gv_isolate_nvidia(const char *ids);
 
 #endif

@@ -25,9 +25,11 @@ typedef enum {
     GV_E_COMPILE,      /* the kernels did not compile or load */
     GV_E_BUSY,         /* another process holds the device or its memory */
     GV_E_NO_MEMORY,
-    GV_E_REFUSED, /* a call was rejected; says nothing about the hardware */
-    GV_E_DEVICE,  /* the device failed while working */
-    GV_E_HOST,    /* a file or process operation failed */
+    GV_E_REFUSED,     /* a call was rejected; says nothing about the hardware */
+    GV_E_DEVICE,      /* the device failed while working */
+    GV_E_BLAS,        /* the BLAS library is there and does not work */
+    GV_E_UNSUPPORTED, /* an optional library or feature is absent: a skip, not a fault */
+    GV_E_HOST,        /* a file or process operation failed */
     /* Seen from outside, by the supervisor. */
     GV_E_CRASHED,
     GV_E_KILLED,

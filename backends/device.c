@@ -66,23 +66,23 @@ void *gv_device_alloc(gv_device *device, size_t bytes)
     return buffer;
 }
 
-/* Keeps the wait for earlier kernels out of the transfer time. */
-static bool finish(gv_device *device)
+bool gv_device_finish(gv_device *device)
 {
     if (gv_ok(device))
         IN_PHASE(GV_KERNEL, device->backend->finish(device->context));
     return gv_ok(device);
 }
 
+/* The copies wait first, which keeps the time of earlier kernels out of theirs. */
 void gv_device_write(gv_device *device, void *buffer, size_t offset, size_t bytes, const void *from)
 {
-    if (finish(device))
+    if (gv_device_finish(device))
         IN_PHASE(GV_TRANSFER, device->backend->write(device->context, buffer, offset, bytes, from));
 }
 
 bool gv_device_read(gv_device *device, void *buffer, size_t offset, size_t bytes, void *to)
 {
-    if (finish(device))
+    if (gv_device_finish(device))
         IN_PHASE(GV_TRANSFER, device->backend->read(device->context, buffer, offset, bytes, to));
     return gv_ok(device);
 }
@@ -124,4 +124,42 @@ double gv_device_timer_stop(gv_device *device)
         IN_PHASE(GV_KERNEL, seconds = device->backend->timer_stop(device->context));
     device->timed += seconds;
     return seconds;
+}
+
+void *gv_device_pin(gv_device *device, size_t bytes)
+{
+    void *memory = NULL;
+    if (gv_ok(device))
+        IN_PHASE(GV_TRANSFER, memory = device->backend->pin(device->context, bytes));
+    return memory;
+}
+
+void gv_device_gemm(gv_device *device, const gv_product *product, gv_phase phase)
+{
+    if (gv_ok(device))
+        IN_PHASE(phase, device->backend->gemm(device->context, product, &device->blas));
+}
+
+size_t gv_device_free_memory(gv_device *device)
+{
+    size_t bytes = 0;
+    if (gv_ok(device) && device->backend->free_memory)
+        IN_PHASE(GV_TRANSFER, bytes = device->backend->free_memory(device->context));
+    return bytes;
+}
+
+bool gv_device_reach(gv_device *device, const gv_device *peer)
+{
+    bool reached = false;
+    if (gv_ok(device) && gv_ok(peer) && device->backend->reach)
+        IN_PHASE(GV_TRANSFER, reached = device->backend->reach(device->context, peer->context));
+    return reached;
+}
+
+void gv_device_fetch(gv_device *device, void *buffer, size_t offset, size_t bytes, const gv_device *peer,
+                     void *peer_buffer)
+{
+    if (gv_ok(device))
+        IN_PHASE(GV_TRANSFER,
+                 device->backend->fetch(device->context, buffer, offset, bytes, peer->context, peer_buffer));
 }

@@ -8,7 +8,7 @@
 #include "backends/backend.h"
 
 enum {
-    GV_MAX_BUFFERS = 16
+    GV_MAX_BUFFERS = 520
 };
 
 /* Every phase but the last is time inside a vendor library. */
@@ -33,6 +33,7 @@ typedef struct {
     void *context;
     gv_device_info info;
     gv_error error;
+    gv_library_info blas;      /* once one is loaded */
     gv_pulse *pulse;           /* may be NULL */
     double seconds[GV_PHASES]; /* wall time spent in each phase */
     double timed;              /* device time between the timer calls, summed */
@@ -65,6 +66,19 @@ bool gv_device_read(gv_device *device, void *buffer, size_t offset, size_t bytes
 void gv_device_launch(gv_device *device, const char *kernel, const gv_launch *launch);
 void gv_device_timer_start(gv_device *device);
 double gv_device_timer_stop(gv_device *device);
+
+bool gv_device_finish(gv_device *device);
+
+/* Page-locked host memory, one block until the next gv_device_clear. */
+void *gv_device_pin(gv_device *device, size_t bytes);
+/* A library compiles at its first call, so the caller says which phase to count it in. */
+void gv_device_gemm(gv_device *device, const gv_product *product, gv_phase phase);
+/* 0 if the backend cannot say. */
+size_t gv_device_free_memory(gv_device *device);
+/* Lets a device fetch from another of its backend, if it can. Once for each pair and direction. */
+bool gv_device_reach(gv_device *device, const gv_device *peer);
+void gv_device_fetch(gv_device *device, void *buffer, size_t offset, size_t bytes, const gv_device *peer,
+                     void *peer_buffer);
 
 #define GV_BUFFER(handle) ((gv_arg){.buffer = (handle)})
 #define GV_VALUE(number) ((gv_arg){.value = (uint32_t)(number)})

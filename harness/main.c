@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-static const gv_command *const commands[] = {&gv_run_command, &gv_list_command, &gv_doctor_command,
-                                             &gv_inspect_command, &gv_exec_command};
+static const gv_command *const commands[] = {&gv_run_command,     &gv_list_command, &gv_doctor_command,
+                                             &gv_inspect_command, &gv_exec_command, &gv_compare_command};
 
 static void print_overview(FILE *to)
 {
     fputs("Usage: gpuvet COMMAND [OPTIONS]\n\n"
-          "Tells whether a batch job's GPUs are present, usable and right, and if not, why.\n\nCommands:\n",
+          "Tells whether a batch job's GPUs are present, usable, right and fast, and if not, "
+          "why.\n\nCommands:\n",
           to);
     for (size_t i = 0; i < GV_COUNT(commands); i++)
         fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);

@@ -206,3 +206,9 @@ void gv_digest(gv_job *job, const void *data, size_t bytes)
 {
     job->outcome.digest = XXH64(data, bytes, job->outcome.digest);
 }
+
+void gv_locate_word(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE])
+{
+    (void)job;
+    gv_format(place, GV_PLACE_SIZE, "word %zu", offset / 4);
+}

@@ -29,6 +29,9 @@ void gv_reject(gv_job *job, gv_mismatch mismatch, size_t offset, const char *for
 /* Holds a value against the reference, with the error relative to `scale`. NaN passes only for NaN. */
 void gv_expect(gv_job *job, size_t offset, double value, double reference, double scale, double tolerance);
 
+/* The `locate` of an output that is only words. */
+void gv_locate_word(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE]);
+
 /* Reads `rows` rows of the output from `offset`, a few MiB at a time, and shows each to `visit`. */
 typedef void gv_visitor(gv_job *job, size_t offset, const void *row);
 void gv_scan(gv_job *job, size_t offset, size_t rows, size_t row_bytes, gv_visitor *visit);

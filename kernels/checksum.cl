@@ -8,8 +8,7 @@
 
 KERNEL(SUM_GROUP) poison(GLOBAL WIDE(uint) * words)
 {
-    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES)
-    {
+    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES) {
         words[at] = POISON;
     }
 }
@@ -19,8 +18,7 @@ KERNEL(SUM_GROUP) checksum(GLOBAL const WIDE(uint) * words, GLOBAL ulong *sums, 
 {
     SHARED ulong parts[2][SUM_GROUP * LANES];
     WIDE(ulong) plain = 0, weighted = 0;
-    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES)
-    {
+    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES) {
         WIDE(ulong) word = CONVERT(ulong, words[at]);
         plain += word;
         weighted += word * (CONVERT(ulong, LANE_INDEX) + at * LANES + 1);
@@ -34,4 +32,10 @@ KERNEL(SUM_GROUP) checksum(GLOBAL const WIDE(uint) * words, GLOBAL ulong *sums, 
             total += parts[kind][i];
         sums[2 * GROUP_ID + kind] = total;
     }
+}
+
+/* The words of vector `at` in a pattern that depends on the address. See pattern.h. */
+INLINE WIDE(uint) pattern(uint at, uint first)
+{
+    return (LANE_INDEX + at * LANES) * (uint)PATTERN_STEP + first;
 }

@@ -1,13 +1,25 @@
 #include "kernels/workload.h"
 #include "kernels/check.h"
+#include "kernels/pattern.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-const gv_workload *const gv_workloads[GV_WORKLOAD_COUNT] = {&gv_bandwidth, &gv_fma,   &gv_lbm,
-                                                            &gv_lbm_fp64,  &gv_lbm2d, &gv_hiccups};
+/* The BLAS libraries come late, so that one that fails costs no other result. */
+const gv_workload *const gv_workloads[GV_WORKLOAD_COUNT] = {
+    &gv_bandwidth,      &gv_fma,       &gv_lbm,          &gv_lbm_fp64,     &gv_lbm2d,        &gv_hiccups,
+    &gv_launch_latency, &gv_memory,    &gv_transfers[0], &gv_transfers[1], &gv_transfers[2], &gv_transfers[3],
+    &gv_gemm,           &gv_gemm_fp64, &gv_peer};
 
 extern const char gv_text_prelude_cuda[], gv_text_prelude_opencl[], gv_text_lanes[], gv_text_checksum[];
+
+size_t gv_workload_index(const gv_workload *workload)
+{
+    size_t i = 0;
+    while (i + 1 < GV_WORKLOAD_COUNT && gv_workloads[i] != workload)
+        i++;
+    return i;
+}
 
 gv_task gv_standard_task(const gv_workload *workload)
 {
@@ -63,11 +75,12 @@ void gv_job_build(gv_job *job, const char *source, bool fp64, size_t output_byte
     enum {
         LONGEST = 64 * 1024
     };
-    job->output_bytes = output_bytes;
+    job->bytes = job->output_bytes = output_bytes;
     gv_define(job, "FP64", fp64);
     gv_define(job, "CPU_SHAPE", job->task.cpu_shape);
     gv_define(job, "LANES", gv_divide_up(gv_lanes(&job->task), 1 + fp64));
     gv_define(job, "POISON", GV_POISON);
+    gv_define(job, "PATTERN_STEP", GV_PATTERN_STEP);
     gv_define(job, "SUM_GROUP", gv_sum_group(job));
     gv_define(job, "SUM_GROUPS", gv_sum_groups(job));
     GV_APPEND(job->defines, "#define OUTPUT_WORDS ((ulong)%zu)\n", output_bytes / 4);

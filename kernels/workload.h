@@ -22,7 +22,10 @@ typedef struct {
     double params[GV_MAX_PARAMS]; /* in the order of the workload's keys */
     uint32_t seed;
     bool cpu_shape;
-    int units; /* the device's compute units */
+    int units;        /* the device's compute units */
+    bool shared;      /* others need its memory too */
+    gv_device *peers; /* every card of the process, for `peer` */
+    size_t peer_count;
 } gv_task;
 
 typedef struct {
@@ -62,6 +65,7 @@ typedef struct {
     void *state;      /* the workload's own */
     void *output;     /* the device buffer that is checked */
     size_t output_bytes;
+    size_t bytes; /* that the work covers: the output, unless setup says more */
     gv_outcome outcome;
 
     char defines[2048];
@@ -72,9 +76,26 @@ typedef struct {
     void *blocks[GV_MAX_BLOCKS];
 } gv_job;
 
+/* What limits a workload's speed, which sets how far healthy cards differ. */
+typedef enum {
+    GV_BY_MEMORY,
+    GV_BY_COMPUTE,
+    GV_BY_FP64,       /* by memory where double precision is fast, else by compute */
+    GV_BY_NEIGHBOURS, /* the host and its other jobs */
+    GV_NOT_A_SPEED
+} gv_bound;
+
 struct gv_workload {
     const char *name, *unit;
-    int revision; /* raised by any change to what is timed */
+    const char *variant; /* tells apart the entries of one name; else NULL */
+    gv_bound bound;
+    double gigabytes; /* of memory traffic a second that one unit stands for, or 0 */
+    bool is_latency;  /* lower is faster */
+    bool scientific;  /* stands for a user's problem, which can be too small for a GPU */
+    bool borrowed;    /* a vendor's library does the work */
+    bool takes_turns; /* cards share what it measures, so they sample one at a time */
+    double cpu_size;  /* the standard size on a CPU, if that differs */
+    int revision;     /* raised by any change to what is timed */
     const char *section;
     const gv_key *keys; /* the first is the size, which steps down to fit a small device */
     size_t key_count;
@@ -91,10 +112,13 @@ struct gv_workload {
 };
 
 enum {
-    GV_WORKLOAD_COUNT = 6
+    GV_WORKLOAD_COUNT = 15
 };
 extern const gv_workload *const gv_workloads[GV_WORKLOAD_COUNT];
-extern const gv_workload gv_bandwidth, gv_fma, gv_lbm, gv_lbm_fp64, gv_lbm2d, gv_hiccups;
+extern const gv_workload gv_bandwidth, gv_fma, gv_lbm, gv_lbm_fp64, gv_lbm2d, gv_hiccups, gv_launch_latency,
+    gv_memory, gv_transfers[4], gv_gemm, gv_gemm_fp64, gv_peer;
+
+size_t gv_workload_index(const gv_workload *workload);
 
 /* A task with every key at its standard value. */
 gv_task gv_standard_task(const gv_workload *workload);
@@ -125,6 +149,19 @@ static inline size_t gv_lanes(const gv_task *task)
 static inline size_t gv_group(const gv_task *task, size_t on_gpu)
 {
     return task->cpu_shape ? 1 : on_gpu;
+}
+
+static inline double gv_load_real(const void *values, size_t index, bool fp64)
+{
+    return fp64 ? ((const double *)values)[index] : ((const float *)values)[index];
+}
+
+static inline void gv_store_real(void *values, size_t index, bool fp64, double value)
+{
+    if (fp64)
+        ((double *)values)[index] = value;
+    else
+        ((float *)values)[index] = (float)value;
 }
 
 /* The next of a seeded sequence in [0, 1), the same on every host. */

@@ -31,14 +31,9 @@ static double plain_sample(gv_job *job)
 }
 
 static const gv_workload plain = {
-    .name = "plain update", .unit = "GB/s", .setup = plain_setup, .sample = plain_sample};
+    .name = "plain update", .unit = "GB/s", .gigabytes = 1, .setup = plain_setup, .sample = plain_sample};
 
-/* `gigabytes` is the least traffic, per second, that one of the workload's units stands for. */
-static const struct {
-    const gv_workload *workload;
-    double gigabytes;
-} entrants[] = {
-    {&plain, 1}, {&gv_bandwidth, 1}, {&gv_lbm, 152e-3}, {&gv_hiccups, 21e-3}, {&gv_lbm_fp64, 304e-3}};
+static const gv_workload *const entrants[] = {&plain, &gv_bandwidth, &gv_lbm, &gv_hiccups, &gv_lbm_fp64};
 enum {
     ENTRANTS = GV_COUNT(entrants),
     BANDWIDTH = 1
@@ -48,7 +43,8 @@ static bool report(gv_job *job, size_t entrant, double speeds[ENTRANTS][ROUNDS])
 {
     double shares[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++)
-        shares[round] = 100 * speeds[entrant][round] * entrants[entrant].gigabytes / speeds[BANDWIDTH][round];
+        shares[round] =
+            100 * speeds[entrant][round] * entrants[entrant]->gigabytes / speeds[BANDWIDTH][round];
     if (job->workload->check)
         gv_check_output(job, gv_take_checksum(job));
     bool good = gv_ok(job->device) && !job->outcome.mismatch;
@@ -69,10 +65,10 @@ int main(void)
     gv_opencl_backend.survey(&survey);
     printf("%s on %s, median of %d rounds\n", survey.devices[0].name, survey.devices[0].runtime, ROUNDS);
     for (size_t i = 0; i < ENTRANTS; i++) {
-        gv_task task = gv_standard_task(entrants[i].workload);
+        gv_task task = gv_standard_task(entrants[i]);
         task.cpu_shape = survey.devices[0].cpu;
         if (!gv_device_open(&devices[i], &gv_opencl_backend, survey.devices[0].id, NULL) ||
-            !gv_job_begin(&jobs[i], entrants[i].workload, &task, &devices[i], NULL)) {
+            !gv_job_begin(&jobs[i], entrants[i], &task, &devices[i], NULL)) {
             fprintf(stderr, "%s\n", devices[i].error.text);
             return EXIT_FAILURE;
         }

@@ -49,8 +49,13 @@ outcome gpuvet(const char *format, ...) GV_PRINTF(1);
     "--set lbm.size=8 --set lbm.steps=3 --set lbm2d.size=9 --set lbm2d.steps=5 --set hiccups.bins=250 "      \
     "--set hiccups.band=21 --set bandwidth.mib=1 --set bandwidth.passes=1 --set fma.blocks=1 --set "         \
     "fma.rounds=2 "                                                                                          \
+    "--set gemm.size=67 --set transfer.mib=1 --set memory.mib=1 --set peer.mib=1 --set launch.count=20 "     \
     "--set sampling.warmup=0 --set sampling.budget=0"
-#define EVERY_WORKLOAD "--workload bandwidth,fma,lbm,lbm-fp64,lbm2d,hiccups"
+/* Those that are all kernel: the first entries of gv_workloads. */
+enum {
+    KERNEL_COUNT = 6
+};
+#define KERNELS "--workload bandwidth,fma,lbm,lbm-fp64,lbm2d,hiccups"
 
 /* Follows a path such as "devices.0.name". */
 json_t *at(const json_t *json, const char *path);

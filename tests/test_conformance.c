@@ -20,12 +20,6 @@ static const char kernels[] =
     "{ GLOBAL float *own = v + 4 * (GROUP_ID * 64 + LOCAL_ID); float a = own[0], b = own[1];\n"
     "  own[1] = a * a + b; own[2] = fma(a, a, b); own[3] = reciprocal(a); }\n";
 
-static void locate_word(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE])
-{
-    (void)job;
-    gv_format(place, GV_PLACE_SIZE, "word %zu", offset / 4);
-}
-
 static void set_up(gv_job *job)
 {
     gv_job_build(job, kernels, false, WORDS * sizeof(uint32_t));
@@ -36,7 +30,7 @@ static uint32_t in[WORDS], out[WORDS];
 
 static gv_device *begin(void)
 {
-    static const gv_workload workload = {.setup = set_up, .locate = locate_word};
+    static const gv_workload workload = {.setup = set_up, .locate = gv_locate_word};
     gv_device *device = open_device();
     ck_assert_msg(gv_job_begin(&job, &workload, &(gv_task){0}, device, NULL), "%s", device->error.text);
     for (uint32_t i = 0; i < WORDS; i++)

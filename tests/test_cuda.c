@@ -10,14 +10,14 @@ START_TEST(one_card_two_backends_one_digest)
     const char *scenario = text("[node]\nopencl = 1\n[card0]\nmodel = %s\ncompute_mode = 3\n", models[_i]);
     use_layer(scenario);
     simulate(scenario);
-    outcome result = gpuvet("run --json " EVERY_WORKLOAD " " TINY);
+    outcome result = gpuvet("run --json " KERNELS " " TINY);
     assert_fault(result, 0, NULL);
-    ck_assert_uint_eq(json_array_size(at(result.json, "findings")), 0);
+    ck_assert_ptr_null(strstr(result.out, "\"warning\""));
     ck_assert_uint_eq(json_array_size(at(result.json, "devices")), 1);
     assert_contains(string_at(result.json, "devices.0.name"), "(simulated)");
-    for (int w = 0; w < GV_WORKLOAD_COUNT; w++) {
+    for (int w = 0; w < KERNEL_COUNT; w++) {
         const json_t *cuda = at(result.json, text("devices.0.measurements.%d", w));
-        const json_t *opencl = at(result.json, text("devices.0.measurements.%d", w + GV_WORKLOAD_COUNT));
+        const json_t *opencl = at(result.json, text("devices.0.measurements.%d", w + KERNEL_COUNT));
         ck_assert(gv_is(cuda, "backend", "cuda") && gv_is(opencl, "backend", "opencl"));
         ck_assert_str_eq(string_at(cuda, "digest"), string_at(opencl, "digest"));
     }
@@ -28,7 +28,7 @@ START_TEST(the_table_sets_the_backends_side_by_side)
     use_layer("");
     simulate("[node]\nopencl = 1\n[card0]\n" V100);
     assert_contains(gpuvet("run --workload lbm " TINY).out,
-                    "CUDA  check   digest                OpenCL  check   digest");
+                    "CUDA  % peak  check   digest                OpenCL  % peak  check   digest");
 }
 
 START_TEST(lists_every_card_granted_or_not)

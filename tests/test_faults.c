@@ -200,7 +200,7 @@ SUITE(driver_errors)
 enum {
     FLIPS = 1000,
     BATCHES = 8,
-    RUNS = (FLIPS / GV_WORKLOAD_COUNT + BATCHES) / BATCHES
+    RUNS = (FLIPS / KERNEL_COUNT + BATCHES) / BATCHES
 };
 
 START_TEST(every_flipped_bit_is_wrong_and_placed)
@@ -210,9 +210,9 @@ START_TEST(every_flipped_bit_is_wrong_and_placed)
         unlink("node.ini.damage");
         use_layer(text("[opencl]\nfault = flip\nat = %s\nnth = %d\nseed = %d\n",
                        sample ? "checksum" : "readback", sample, seed));
-        outcome result = gpuvet("run --json --allow-cpu " EVERY_WORKLOAD " " TINY
-                                " --set lbm2d.size=48 --set kernel.shape=%s",
-                                seed / 2 % 2 ? "gpu" : "cpu");
+        outcome result =
+            gpuvet("run --json --allow-cpu " KERNELS " " TINY " --set lbm2d.size=48 --set kernel.shape=%s",
+                   seed / 2 % 2 ? "gpu" : "cpu");
         assert_fault(result, 15, "result.wrong");
         char offset[32];
         size_t w = 0;
@@ -225,7 +225,7 @@ START_TEST(every_flipped_bit_is_wrong_and_placed)
                           "seed %d flipped byte %s of %s, reported at '%s'", seed, offset,
                           gv_workloads[w - 1]->name, place);
         }
-        ck_assert_uint_eq(w, GV_WORKLOAD_COUNT);
+        ck_assert_uint_eq(w, KERNEL_COUNT);
     }
 }
 

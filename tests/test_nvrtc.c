@@ -14,7 +14,7 @@ static void keep_source(void *context, const char *compiled)
 static void capture(const gv_workload *workload, const char *params)
 {
     static const gv_backend recorder = {.compile = keep_source};
-    gv_device device = {.backend = &recorder, .context = &device.error};
+    gv_device device = {.backend = &recorder, .context = &device.error, .info = {.max_buffer = 512 * GV_MIB}};
     gv_task task = make_task(workload, params, false);
     gv_job job;
     gv_job_begin(&job, workload, &task, &device, NULL);
@@ -35,7 +35,7 @@ static void assert_no_stack(const char *cubin, size_t size, int arch)
         ck_assert_msg(gv_starts_with(strchr(line, ' '), " STACK:0 ") &&
                           gv_starts_with(strstr(line, " LOCAL:"), " LOCAL:0 "),
                       "sm_%d: %s", arch, usage.out);
-    ck_assert_uint_ge(kernels, 4);
+    ck_assert_uint_ge(kernels, 3);
 }
 
 static const struct {
@@ -48,6 +48,9 @@ static const struct {
                 {&gv_lbm2d, ""},
                 {&gv_hiccups, ""},
                 {&gv_lbm, "777"},
+                {&gv_memory, "1024"},
+                {&gv_gemm, ""},
+                {&gv_launch_latency, ""},
                 {&gv_hiccups, "65536 1000 1 3"},
                 {&gv_hiccups, "4000000 1000 4 7"}};
 

@@ -6,16 +6,6 @@
 
 static glob_t fixtures;
 
-static bool listed(const json_t *codes, const char *code)
-{
-    size_t i = 0;
-    const json_t *entry = NULL;
-    json_array_foreach(codes, i, entry)
-        if (strcmp(json_string_value(entry), code) == 0)
-            return true;
-    return false;
-}
-
 /* A fixture is what `doctor --json` saves, plus the verdict and exactly the codes to expect. */
 START_TEST(gives_the_expected_findings_and_no_others)
 {
@@ -25,7 +15,7 @@ START_TEST(gives_the_expected_findings_and_no_others)
     ck_assert_msg(result.json, "%s", result.err);
     size_t i = 0;
     json_array_foreach(at(result.json, "findings"), i, entry) {
-        ck_assert_msg(listed(at(expect, "codes"), string_at(entry, "code")), "%s also gives %s", path,
+        ck_assert_msg(gv_lists(at(expect, "codes"), string_at(entry, "code")), "%s also gives %s", path,
                       string_at(entry, "code"));
         ck_assert(*string_at(entry, "evidence.0") && !strchr(string_at(entry, "fix"), '{'));
     }

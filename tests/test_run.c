@@ -16,7 +16,7 @@ static json_t *saved_result(outcome *result)
 START_TEST(saves_what_it_prints)
 {
     outcome saved, result = gpuvet("SECRET=hunter2 LOADEDMODULES=gcc/12:cuda/12.9 run --allow-cpu --json "
-                                   "--label site=a~\"b\"=\xC3\xA9 " EVERY_WORKLOAD " " TINY);
+                                   "--label site=a~\"b\"=\xC3\xA9 " KERNELS " " TINY);
     assert_fault(result, 0, NULL);
     ck_assert(json_equal(saved_result(&saved), result.json));
     ck_assert(json_integer_value(at(result.json, "format")) == 1 &&
@@ -27,8 +27,8 @@ START_TEST(saves_what_it_prints)
     ck_assert_str_eq(string_at(result.json, "devices.0.kind"), "cpu");
     assert_contains(result.out, "libpocl");
     ck_assert_ptr_null(strstr(result.out, "hunter2"));
-    ck_assert_uint_eq(json_array_size(at(result.json, "devices.0.measurements")), GV_WORKLOAD_COUNT);
-    for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++) {
+    ck_assert_uint_eq(json_array_size(at(result.json, "devices.0.measurements")), KERNEL_COUNT);
+    for (size_t i = 0; i < KERNEL_COUNT; i++) {
         const json_t *measurement = at(result.json, text("devices.0.measurements.%zu", i));
         ck_assert_str_eq(string_at(measurement, "workload"), gv_workloads[i]->name);
         ck_assert_str_eq(string_at(measurement, "check"), "passed");

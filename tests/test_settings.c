@@ -10,14 +10,6 @@ static const char *const spellings[] = {
     "lbm.size = 4.8e1\n[run]\nlbm.tau = '0.90'\nworkloads = lbm,fma\n",
 };
 
-static size_t index_of(const gv_workload *workload)
-{
-    size_t i = 0;
-    while (gv_workloads[i] != workload)
-        i++;
-    return i;
-}
-
 START_TEST(reads_every_spelling_alike)
 {
     gv_settings settings;
@@ -26,8 +18,8 @@ START_TEST(reads_every_spelling_alike)
     ck_assert_msg(gv_settings_init(&settings, "quick", &error) &&
                       gv_settings_load(&settings, "site.ini", &error),
                   "%s", error.text);
-    ck_assert_double_eq(settings.tasks[index_of(&gv_lbm)].params[0], 48);
-    ck_assert_double_eq(settings.tasks[index_of(&gv_lbm_fp64)].params[2], 0.9);
+    ck_assert_double_eq(settings.tasks[gv_workload_index(&gv_lbm)].params[0], 48);
+    ck_assert_double_eq(settings.tasks[gv_workload_index(&gv_lbm_fp64)].params[2], 0.9);
     for (size_t i = 0; i < GV_WORKLOAD_COUNT; i++)
         ck_assert(settings.workloads[i] == (gv_workloads[i] == &gv_lbm || gv_workloads[i] == &gv_fma));
 }

@@ -22,6 +22,10 @@ static const struct {
     {&gv_hiccups, "29 150 1 3", "3ac053713674e20c"},  /* a band wider than the matrix */
     {&gv_hiccups, "571 203 4 7", "fd58868b72b5e018"}, /* periodic, with two groups to a strip on a GPU */
     {&gv_hiccups, "300 3 1 2", "c27ad6fcd66bee1c"},
+    {&gv_launch_latency, "7", "f13936c9d9fe92e2"},
+    {&gv_memory, "3", "af09f71516247c32"},
+    {&gv_transfers[0], "2", "a64b269d3e49c7ce"},
+    {&gv_transfers[3], "2", "a64b269d3e49c7ce"},
     {&gv_fma, "3 37", "6a6990285b59df54"},
     {&gv_bandwidth, "3 2", "6609f03667d27f66"},
 };
@@ -54,9 +58,15 @@ SUITE(workloads)
 static const struct {
     const gv_workload *workload;
     const char *params;
-} small_problems[] = {{&gv_lbm, "7 3"},        {&gv_lbm_fp64, "5 2"},        {&gv_lbm2d, "13 3"},
-                      {&gv_hiccups, "150 19"}, {&gv_hiccups, "270 140 1 2"}, {&gv_fma, "1 3"},
-                      {&gv_bandwidth, "1 1"}};
+} small_problems[] = {{&gv_lbm, "7 3"},
+                      {&gv_lbm_fp64, "5 2"},
+                      {&gv_lbm2d, "13 3"},
+                      {&gv_hiccups, "150 19"},
+                      {&gv_hiccups, "270 140 1 2"},
+                      {&gv_fma, "1 3"},
+                      {&gv_bandwidth, "1 1"},
+                      {&gv_memory, "1"},
+                      {&gv_launch_latency, "2"}};
 
 static gv_device *open_oclgrind(void)
 {

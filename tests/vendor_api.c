@@ -1,9 +1,14 @@
 /* Holds our declarations against the vendors' headers. Most of it passes by compiling. */
 #include "backends/cuda/api.h"
+#include "backends/cuda/cublas.h"
 #include "backends/nvml/api.h"
-#include "backends/opencl/api.h"
+#include "backends/nvml/telemetry.h"
+#include "backends/opencl/clblast.h"
 
+#define CUBLASAPI
 #include <CL/cl_ext.h>
+#include <clblast_c.h>
+#include <cublas_api.h>
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <nvml.h>
@@ -18,6 +23,8 @@
 GV_CUDA_FUNCTIONS(PROTOTYPE)
 GV_NVRTC_FUNCTIONS(PROTOTYPE)
 GV_NVML_FUNCTIONS(PROTOTYPE)
+GV_CUBLAS_FUNCTIONS(PROTOTYPE)
+GV_CLBLAST_FUNCTIONS(PROTOTYPE)
 
 /* The versions that we pin, by the vendor's own names for them. */
 #define PINNED_cuEventElapsedTime PFN_cuEventElapsedTime_v2000
@@ -50,6 +57,16 @@ MEMBER(gv_nvml_pci, nvmlPciInfo_t, bus, bus)
 MEMBER(gv_nvml_pci, nvmlPciInfo_t, device, device)
 MEMBER(gv_nvml_memory, nvmlMemory_t, total, total)
 CONSTANT(sizeof(CUuuid), 16)
+CONSTANT(CUBLAS_OP_N, 0)
+CONSTANT(CUBLAS_STATUS_ALLOC_FAILED, 3)
+CONSTANT((int)CLBlastLayoutRowMajor, GV_CLBLAST_ROW_MAJOR)
+CONSTANT((int)CLBlastTransposeNo, GV_CLBLAST_AS_IS)
+CONSTANT(nvmlClocksEventReasonApplicationsClocksSetting, GV_APPLICATION_CLOCKS)
+CONSTANT(nvmlClocksEventReasonSwPowerCap, GV_POWER_CAP)
+CONSTANT(nvmlClocksThrottleReasonHwSlowdown, GV_HARDWARE_SLOWDOWN)
+CONSTANT(nvmlClocksEventReasonSwThermalSlowdown, GV_SOFTWARE_THERMAL)
+CONSTANT(nvmlClocksThrottleReasonHwThermalSlowdown, GV_HARDWARE_THERMAL)
+CONSTANT(nvmlClocksThrottleReasonHwPowerBrakeSlowdown, GV_POWER_BRAKE)
 CONSTANT(NVML_DEVICE_UUID_V2_BUFFER_SIZE, GV_ID_SIZE)
 
 /* A header maps each plain name to its current symbol, which is the one that we must open. */

@@ -35,6 +35,11 @@ typedef unsigned long long gv_cu_address;
     X(cuMemGetInfo, _v2, true, unsigned, (size_t *, size_t *)) \
     X(cuMemAlloc, _v2, true, unsigned, (gv_cu_address *, size_t)) \
     X(cuMemFree, _v2, true, unsigned, (gv_cu_address)) \
+    X(cuMemAllocHost, _v2, true, unsigned, (void **, size_t)) \
+    X(cuMemFreeHost, , true, unsigned, (void *)) \
+    X(cuDeviceCanAccessPeer, , true, unsigned, (int *, int, int)) \
+    X(cuCtxEnablePeerAccess, , true, unsigned, (gv_cu_context, unsigned)) \
+    X(cuMemcpyPeer, , true, unsigned, (gv_cu_address, gv_cu_context, gv_cu_address, gv_cu_context, size_t)) \
     X(cuMemcpyHtoD, _v2, true, unsigned, (gv_cu_address, const void *, size_t)) \
     X(cuMemcpyDtoH, _v2, true, unsigned, (void *, gv_cu_address, size_t)) \
     X(cuLaunchKernel, , true, unsigned, (gv_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, \
@@ -79,6 +84,8 @@ typedef unsigned long long gv_cu_address;
     X(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 50) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87) \
+    X(CUDA_ERROR_TOO_MANY_PEERS, 711) \
     X(CU_EVENT_BLOCKING_SYNC, 1) \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
     X(NVRTC_ERROR_OUT_OF_MEMORY, 1)

@@ -1,6 +1,7 @@
 /* The CUDA backend, on the driver API. */
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/api.h"
+#include "backends/cuda/cublas.h"
 #include "backends/cuda/nvrtc.h"
 
 #include <stdlib.h>
@@ -21,6 +22,8 @@ typedef struct {
     gv_cu_context context;
     gv_cu_module module;
     gv_cu_event start, stop;
+    void *pinned;
+    gv_cublas blas;
 } cuda_context;
 
 static bool check(unsigned code, const char *call, gv_error *error)
@@ -82,6 +85,7 @@ static bool describe(int ordinal, int *handle, gv_device_info *info, gv_error *e
     info->arch = 10 * attribute(device, GV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, error) +
                  attribute(device, GV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, error);
     info->units = attribute(device, GV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, error);
+    info->fp64_ratio = attribute(device, GV_CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, error);
     info->integrated = attribute(device, GV_CU_DEVICE_ATTRIBUTE_INTEGRATED, error);
     info->memory_khz = attribute(device, GV_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, error);
     info->bus_bits = attribute(device, GV_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, error);
@@ -122,25 +126,41 @@ static void cuda_survey(gv_survey *survey)
     }
 }
 
+/* A process may hold several cards, and the driver works on the one whose context is current. */
+static const cuda_context *current;
+
+static cuda_context *use(void *context)
+{
+    cuda_context *self = context;
+    if (self != current && self->context && CU(self->error, cuCtxSetCurrent, self->context))
+        current = self;
+    return self;
+}
+
+/* Drivers before 11.4 give a slice its card's UUID, so a lone device is taken for the slice asked for. */
+static bool find_device(cuda_context *self, const char *id, gv_device_info *info)
+{
+    int count = 0;
+    CU(self->error, cuDeviceGetCount, &count);
+    for (int i = 0; i < count && describe(i, &self->device, info, self->error); i++)
+        if (strcmp(id, info->id) == 0 ||
+            (count == 1 && (gv_starts_with(id, "MIG-") || gv_starts_with(info->id, "MIG-"))))
+            return true;
+    return gv_fail(self->error, GV_E_NO_DEVICE, "cuDeviceGet", 0, "the driver does not offer %s", id);
+}
+
 static void *cuda_open(const char *id, gv_device_info *info, gv_error *error)
 {
-    gv_isolate_nvidia(id);
     cuda_context *self = gv_calloc(1, sizeof *self, error);
     if (!self)
         return NULL;
     self->error = error;
     if (!load_driver(error) || !CU(error, cuInit, 0) ||
-        !CU(error, cuDriverGetVersion, &self->toolkit.driver_version) ||
-        !describe(0, &self->device, info, error))
+        !CU(error, cuDriverGetVersion, &self->toolkit.driver_version) || !find_device(self, id, info))
         return self;
-    if (gv_starts_with(id, "GPU-") && gv_starts_with(info->id, "GPU-") && strcmp(id, info->id) != 0) {
-        gv_fail(error, GV_E_NO_DEVICE, "cuDeviceGet", 0, "asked for %s, the driver offered %s", id, info->id);
-        return self;
-    }
     self->arch = info->arch;
     /* Blocking events: eight workers may share one core, and spinning would starve the launches. */
-    if (CU(error, cuDevicePrimaryCtxRetain, &self->context, self->device) &&
-        CU(error, cuCtxSetCurrent, self->context) &&
+    if (CU(error, cuDevicePrimaryCtxRetain, &self->context, self->device) && !use(self)->error->kind &&
         CU(error, cuEventCreate, &self->start, GV_CU_EVENT_BLOCKING_SYNC))
         CU(error, cuEventCreate, &self->stop, GV_CU_EVENT_BLOCKING_SYNC);
     return self;
@@ -148,13 +168,15 @@ static void *cuda_open(const char *id, gv_device_info *info, gv_error *error)
 
 static void cuda_close(void *context)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
+    gv_cublas_close(self->blas, self->error);
     if (self->start)
         CU(self->error, cuEventDestroy, self->start);
     if (self->stop)
         CU(self->error, cuEventDestroy, self->stop);
     if (self->context)
         CU(self->error, cuDevicePrimaryCtxRelease, self->device);
+    current = NULL;
     free(self);
 }
 
@@ -175,26 +197,28 @@ static void load(cuda_context *self, const char *source, bool force_ptx, gv_erro
 
 static void cuda_compile(void *context, const char *source)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     load(self, source, false, self->error);
 }
 
 void gv_cuda_try_jit(void *context, gv_error *error)
 {
-    load(context, "extern \"C\" __global__ void nothing() {}", true, error);
+    load(use(context), "extern \"C\" __global__ void nothing() {}", true, error);
 }
 
 static void cuda_unload(void *context)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     if (self->module)
         CU(self->error, cuModuleUnload, self->module);
-    self->module = NULL;
+    if (self->pinned)
+        CU(self->error, cuMemFreeHost, self->pinned);
+    self->module = self->pinned = NULL;
 }
 
 static void *cuda_kernel(void *context, const char *name)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     gv_cu_function function = NULL;
     CU(self->error, cuModuleGetFunction, &function, self->module, name);
     return function;
@@ -207,7 +231,7 @@ static gv_cu_address address_of(const void *buffer)
 
 static void *cuda_alloc(void *context, size_t bytes)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     gv_cu_address address = 0;
     size_t available = 0, total = 0;
     unsigned code = cu.cuMemAlloc(&address, bytes);
@@ -224,25 +248,25 @@ static void *cuda_alloc(void *context, size_t bytes)
 
 static void cuda_release(void *context, void *buffer)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     CU(self->error, cuMemFree, address_of(buffer));
 }
 
 static void cuda_write(void *context, void *buffer, size_t offset, size_t bytes, const void *from)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     CU(self->error, cuMemcpyHtoD, address_of(buffer) + offset, from, bytes);
 }
 
 static void cuda_read(void *context, void *buffer, size_t offset, size_t bytes, void *to)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     CU(self->error, cuMemcpyDtoH, to, address_of(buffer) + offset, bytes);
 }
 
 static void cuda_launch(void *context, void *kernel, const gv_launch *launch)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     gv_arg args[GV_MAX_ARGS];
     void *pointers[GV_MAX_ARGS];
     for (size_t i = 0; i < launch->arg_count; i++) {
@@ -255,25 +279,64 @@ static void cuda_launch(void *context, void *kernel, const gv_launch *launch)
 
 static void cuda_finish(void *context)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     if (CU(self->error, cuEventRecord, self->stop, NULL))
         CU(self->error, cuEventSynchronize, self->stop);
 }
 
 static void cuda_timer_start(void *context)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     CU(self->error, cuEventRecord, self->start, NULL);
 }
 
 static double cuda_timer_stop(void *context)
 {
-    cuda_context *self = context;
+    cuda_context *self = use(context);
     float milliseconds = 0;
     cuda_finish(self);
     if (!self->error->kind)
         CU(self->error, cuEventElapsedTime, &milliseconds, self->start, self->stop);
     return 1e-3 * milliseconds;
+}
+
+static void *cuda_pin(void *context, size_t bytes)
+{
+    cuda_context *self = use(context);
+    CU(self->error, cuMemAllocHost, &self->pinned, bytes);
+    return self->pinned;
+}
+
+static void cuda_gemm(void *context, const gv_product *product, gv_library_info *library)
+{
+    cuda_context *self = use(context);
+    gv_cublas_gemm(&self->blas, product, library, self->error);
+}
+
+static size_t cuda_free_memory(void *context)
+{
+    cuda_context *self = use(context);
+    size_t available = 0, total = 0;
+    CU(self->error, cuMemGetInfo, &available, &total);
+    return available;
+}
+
+static bool cuda_reach(void *context, void *peer)
+{
+    cuda_context *self = use(context), *other = peer;
+    int can = 0;
+    if (!CU(self->error, cuDeviceCanAccessPeer, &can, self->device, other->device) || !can)
+        return false;
+    unsigned code = cu.cuCtxEnablePeerAccess(other->context, 0);
+    return code != GV_CUDA_ERROR_TOO_MANY_PEERS && check(code, "cuCtxEnablePeerAccess", self->error);
+}
+
+static void cuda_fetch(void *context, void *buffer, size_t offset, size_t bytes, void *peer,
+                       void *peer_buffer)
+{
+    cuda_context *self = use(context), *other = peer;
+    CU(self->error, cuMemcpyPeer, address_of(buffer) + offset, self->context, address_of(peer_buffer),
+       other->context, bytes);
 }
 
 const gv_backend gv_cuda_backend = {
@@ -293,4 +356,9 @@ const gv_backend gv_cuda_backend = {
     .finish = cuda_finish,
     .timer_start = cuda_timer_start,
     .timer_stop = cuda_timer_stop,
+    .pin = cuda_pin,
+    .gemm = cuda_gemm,
+    .free_memory = cuda_free_memory,
+    .reach = cuda_reach,
+    .fetch = cuda_fetch,
 };

@@ -1,12 +1,10 @@
 #include "backends/cuda/nvrtc.h"
 #include "backends/cuda/api.h"
+#include "backends/cuda/toolkit.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     GV_NVRTC_FUNCTIONS(GV_API_POINTER)
@@ -15,86 +13,13 @@ typedef struct {
 static const gv_symbol symbols[] = {GV_NVRTC_FUNCTIONS(GV_API_SYMBOL)};
 static nvrtc_api rtc;
 
-/* Sets `path` to the highest version of a library in a folder. Stubs have no version, so never match. */
-static bool newest_in(const char *folder, const char *prefix, char path[PATH_MAX])
-{
-    char best[NAME_MAX + 1] = "";
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return false;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (gv_starts_with(entry->d_name, prefix) && strverscmp(entry->d_name, best) > 0)
-            GV_SET(best, "%s", entry->d_name);
-    closedir(listing);
-    gv_format(path, PATH_MAX, "%s/%s", folder, best);
-    return *best;
-}
-
-static bool in_folder(const char *folder, char path[PATH_MAX])
-{
-    return newest_in(folder, "libnvrtc.so.", path);
-}
-
-static bool in_toolkit(const char *root, char path[PATH_MAX])
-{
-    static const char *const folders[] = {"lib64", "lib", "lib/x86_64-linux-gnu", "../cuda/lib64"};
-    for (size_t i = 0; i < GV_COUNT(folders); i++) {
-        char folder[PATH_MAX];
-        GV_SET(folder, "%s/%s", root, folders[i]);
-        if (in_folder(folder, path))
-            return true;
-    }
-    return false;
-}
-
-static bool beside_nvcc(const char *folder, char path[PATH_MAX])
-{
-    char nvcc[PATH_MAX], root[PATH_MAX];
-    GV_SET(nvcc, "%s/nvcc", folder);
-    if (access(nvcc, X_OK) != 0 || !realpath(nvcc, root))
-        return false;
-    *strrchr(root, '/') = '\0';
-    GV_APPEND(root, "/..");
-    return in_toolkit(root, path);
-}
-
-/* Folder by folder, never version by version: the system's CUDA 13 must not shadow a module's CUDA 12. */
-static bool find_nvrtc(char path[PATH_MAX])
-{
-    static const struct {
-        const char *variable;
-        bool (*search)(const char *folder, char path[PATH_MAX]);
-    } places[] = {
-        {"LD_LIBRARY_PATH", in_folder}, {"CUDA_HOME", in_toolkit},    {"CUDA_PATH", in_toolkit},
-        {"CUDA_ROOT", in_toolkit},      {"CUDA_DIR", in_toolkit},     {"CUDATOOLKIT_HOME", in_toolkit},
-        {"EBROOTCUDA", in_toolkit},     {"CONDA_PREFIX", in_toolkit}, {"PATH", beside_nvcc}};
-    for (size_t i = 0; i < GV_COUNT(places); i++)
-        for (const char *list = getenv(places[i].variable); list && *list;) {
-            char folder[PATH_MAX];
-            size_t length = strcspn(list, ":");
-            GV_SET(folder, "%.*s", (int)length, list);
-            if (length && places[i].search(folder, path))
-                return true;
-            list += length + (list[length] == ':');
-        }
-    if (in_toolkit("/usr/local/cuda", path))
-        return true;
-    static const char *const sonames[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
-    for (size_t i = 0; i < GV_COUNT(sonames); i++)
-        if (dlopen(sonames[i], RTLD_NOW)) {
-            gv_format(path, PATH_MAX, "%s", sonames[i]);
-            return true;
-        }
-    return false;
-}
-
 /* NVRTC opens its builtins by bare name, which fails off the loader's path unless they are loaded. */
 static void load_builtins(const char *nvrtc)
 {
     const char *slash = strrchr(nvrtc, '/');
     char folder[PATH_MAX], path[PATH_MAX];
     GV_SET(folder, "%.*s", slash ? (int)(slash - nvrtc) : 0, nvrtc);
-    if (newest_in(folder, "libnvrtc-builtins.so.", path))
+    if (gv_newest_in(folder, "libnvrtc-builtins.so.", path))
         dlopen(path, RTLD_NOW);
 }
 
@@ -109,7 +34,7 @@ const void *gv_nvrtc_load(gv_toolkit *toolkit)
 {
     gv_error *error = &toolkit->error;
     char path[PATH_MAX];
-    if (!find_nvrtc(path)) {
+    if (!gv_find_toolkit_library("libnvrtc.so.", path)) {
         gv_fail(error, GV_E_NO_COMPILER, "dlopen", 0,
                 "no libnvrtc in LD_LIBRARY_PATH, under CUDA_HOME, beside nvcc or in the system's folders");
         return NULL;

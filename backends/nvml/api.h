@@ -27,6 +27,16 @@ typedef struct {
     X(nvmlSystemGetDriverVersion, , true, unsigned, (char *, unsigned)) \
     X(nvmlDeviceGetCount, _v2, true, unsigned, (unsigned *)) \
     X(nvmlDeviceGetHandleByIndex, _v2, true, unsigned, (unsigned, gv_nvml_device *)) \
+    X(nvmlDeviceGetHandleByUUID, , true, unsigned, (const char *, gv_nvml_device *)) \
+    X(nvmlDeviceGetClockInfo, , false, unsigned, (gv_nvml_device, unsigned, unsigned *)) \
+    X(nvmlDeviceGetMaxClockInfo, , false, unsigned, (gv_nvml_device, unsigned, unsigned *)) \
+    X(nvmlDeviceGetTemperature, , false, unsigned, (gv_nvml_device, unsigned, unsigned *)) \
+    X(nvmlDeviceGetPowerUsage, , false, unsigned, (gv_nvml_device, unsigned *)) \
+    X(nvmlDeviceGetCurrPcieLinkGeneration, , false, unsigned, (gv_nvml_device, unsigned *)) \
+    X(nvmlDeviceGetCurrPcieLinkWidth, , false, unsigned, (gv_nvml_device, unsigned *)) \
+    X(nvmlDeviceGetMaxPcieLinkGeneration, , false, unsigned, (gv_nvml_device, unsigned *)) \
+    X(nvmlDeviceGetMaxPcieLinkWidth, , false, unsigned, (gv_nvml_device, unsigned *)) \
+    X(nvmlDeviceGetCurrentClocksThrottleReasons, , false, unsigned, (gv_nvml_device, unsigned long long *)) \
     X(nvmlDeviceGetUUID, , true, unsigned, (gv_nvml_device, char *, unsigned)) \
     X(nvmlDeviceGetName, , true, unsigned, (gv_nvml_device, char *, unsigned)) \
     X(nvmlDeviceGetPciInfo, _v3, true, unsigned, (gv_nvml_device, struct nvmlPciInfo_st *)) \
@@ -58,6 +68,9 @@ typedef struct {
     X(NVML_ERROR_LIB_RM_VERSION_MISMATCH, 18) \
     X(NVML_ERROR_UNKNOWN, 999) \
     X(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, 1) \
+    X(NVML_CLOCK_SM, 1) \
+    X(NVML_CLOCK_MEM, 2) \
+    X(NVML_TEMPERATURE_GPU, 0) \
     X(NVML_VOLATILE_ECC, 0)
 /* clang-format on */
 
@@ -65,5 +78,15 @@ typedef struct {
 enum {
     GV_NVML_CONSTANTS(GV_NVML_CONSTANT)
 };
+
+typedef struct {
+    GV_NVML_FUNCTIONS(GV_API_POINTER)
+    GV_NVML_PINNED_FUNCTIONS(GV_API_POINTER)
+} gv_nvml_api;
+extern gv_nvml_api gv_nvml;
+
+bool gv_nvml_load(gv_error *error);
+/* How many processes compute on a device; 0 if NVML will not say. */
+unsigned gv_nvml_processes(gv_nvml_device device);
 
 #endif

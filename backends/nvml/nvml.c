@@ -3,20 +3,32 @@
 
 #include <limits.h>
 
-typedef struct {
-    GV_NVML_FUNCTIONS(GV_API_POINTER)
-    GV_NVML_PINNED_FUNCTIONS(GV_API_POINTER)
-} nvml_api;
-#define GV_API nvml_api
+#define GV_API gv_nvml_api
 static const gv_symbol symbols[] = {GV_NVML_FUNCTIONS(GV_API_SYMBOL) GV_NVML_PINNED_FUNCTIONS(GV_API_SYMBOL)};
-static nvml_api ml;
+gv_nvml_api gv_nvml;
+
+bool gv_nvml_load(gv_error *error)
+{
+    return gv_library_load("libnvidia-ml.so.1", symbols, GV_COUNT(symbols), &gv_nvml, GV_E_ABSENT,
+                           GV_E_DRIVER, error);
+}
+
+unsigned gv_nvml_processes(gv_nvml_device device)
+{
+    unsigned count = 0;
+    return gv_nvml.nvmlDeviceGetComputeRunningProcesses &&
+                   gv_nvml.nvmlDeviceGetComputeRunningProcesses(device, &count, NULL) ==
+                       GV_NVML_ERROR_INSUFFICIENT_SIZE
+               ? count
+               : 0;
+}
 
 static bool check(unsigned code, const char *call, gv_error *error)
 {
     return !code || gv_fail(error, GV_E_DRIVER, call, (int)code, "%s returned %u (%s)", call, code,
-                            ml.nvmlErrorString(code));
+                            gv_nvml.nvmlErrorString(code));
 }
-#define ML(error, call, ...) check(ml.call(__VA_ARGS__), #call, error)
+#define ML(error, call, ...) check(gv_nvml.call(__VA_ARGS__), #call, error)
 
 /* Many queries are not supported on Titans or on slices, so a failure only leaves the field unknown. */
 static bool answered(unsigned code, gv_device_info *info)
@@ -25,21 +37,18 @@ static bool answered(unsigned code, gv_device_info *info)
     info->reset_pending |= code == GV_NVML_ERROR_RESET_REQUIRED;
     return !code;
 }
-#define ASK(call, ...) (ml.call && answered(ml.call(device, __VA_ARGS__), info))
+#define ASK(call, ...) (gv_nvml.call && answered(gv_nvml.call(device, __VA_ARGS__), info))
 
 /* What a slice has of its own. */
 static void describe_share(gv_nvml_device device, gv_device_info *info)
 {
     gv_nvml_memory memory = {0};
-    unsigned processes = 0;
     gv_error error = {0};
     if (!ML(&error, nvmlDeviceGetUUID, device, info->id, sizeof info->id))
         GV_SET(info->problem, "%s", error.text);
-    answered(ml.nvmlDeviceGetName(device, info->name, sizeof info->name), info);
+    answered(gv_nvml.nvmlDeviceGetName(device, info->name, sizeof info->name), info);
     info->memory = ASK(nvmlDeviceGetMemoryInfo, (struct nvmlMemory_st *)&memory) ? memory.total : 0;
-    if (ml.nvmlDeviceGetComputeRunningProcesses &&
-        ml.nvmlDeviceGetComputeRunningProcesses(device, &processes, NULL) == GV_NVML_ERROR_INSUFFICIENT_SIZE)
-        info->processes = (int)processes;
+    info->processes = (int)gv_nvml_processes(device);
 }
 
 static void describe_health(gv_nvml_device device, gv_device_info *info)
@@ -87,7 +96,7 @@ static void add_slices(gv_survey *survey, gv_nvml_device device, gv_device_info 
             continue;
         gv_device_info slice = *info;
         slice.sliced = false;
-        slice.processes = 0;
+
         describe_share(handle, &slice);
         *gv_survey_add_device(survey) = slice;
     }
@@ -97,7 +106,7 @@ static void add_card(gv_survey *survey, unsigned index)
 {
     gv_nvml_device device = NULL;
     gv_error error = {0};
-    unsigned code = ml.nvmlDeviceGetHandleByIndex(index, &device);
+    unsigned code = gv_nvml.nvmlDeviceGetHandleByIndex(index, &device);
     /* Another job's card, behind a device cgroup. */
     if (code == GV_NVML_ERROR_NO_PERMISSION || code == GV_NVML_ERROR_OPERATING_SYSTEM)
         return;
@@ -119,16 +128,15 @@ static void add_card(gv_survey *survey, unsigned index)
 void gv_nvml_survey(gv_survey *survey)
 {
     gv_error *error = &survey->error;
-    if (!gv_library_load("libnvidia-ml.so.1", symbols, GV_COUNT(symbols), &ml, GV_E_ABSENT, GV_E_DRIVER,
-                         error))
+    if (!gv_nvml_load(error))
         return;
-    gv_library_info *library = gv_survey_add_library(survey, "nvml", (const void *)ml.nvmlInit);
-    if (!check(ml.nvmlInit(), "nvmlInit", error))
+    gv_library_info *library = gv_survey_add_library(survey, "nvml", (const void *)gv_nvml.nvmlInit);
+    if (!check(gv_nvml.nvmlInit(), "nvmlInit", error))
         return;
     unsigned count = 0;
     ML(error, nvmlSystemGetDriverVersion, library->version, sizeof library->version);
     if (ML(error, nvmlDeviceGetCount, &count))
         for (unsigned i = 0; i < count; i++)
             add_card(survey, i);
-    check(ml.nvmlShutdown(), "nvmlShutdown", error);
+    check(gv_nvml.nvmlShutdown(), "nvmlShutdown", error);
 }

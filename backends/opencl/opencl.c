@@ -1,5 +1,5 @@
 /* The OpenCL backend, for any vendor's 1.2 or later. */
-#include "backends/opencl/api.h"
+#include "backends/opencl/clblast.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +12,10 @@ typedef struct {
     cl_program program;
     cl_kernel kernels[GV_MAX_KERNELS];
     size_t kernel_count;
+    cl_mem pinned;
+    void *mapped;
     bool timing;
-    cl_event first, last; /* of the launches being timed; last is NULL while there is only one */
+    cl_event first, last; /* of the commands being timed; last is NULL while there is only one */
 } opencl_context;
 
 static void opencl_survey(gv_survey *survey)
@@ -66,11 +68,19 @@ static void release_event(opencl_context *self, cl_event *event)
     *event = NULL;
 }
 
+/* Where the next command's event belongs; NULL if it is not being timed. */
+static cl_event *next_event(opencl_context *self)
+{
+    release_event(self, &self->last);
+    return !self->timing ? NULL : self->first ? &self->last : &self->first;
+}
+
 static void opencl_close(void *context)
 {
     opencl_context *self = context;
     release_event(self, &self->first);
     release_event(self, &self->last);
+    gv_clblast_close();
     if (self->queue)
         GV_CL(self->error, clReleaseCommandQueue, self->queue);
     if (self->context)
@@ -106,7 +116,12 @@ static void opencl_unload(void *context)
         GV_CL(self->error, clReleaseKernel, self->kernels[--self->kernel_count]);
     if (self->program)
         GV_CL(self->error, clReleaseProgram, self->program);
+    if (self->mapped)
+        GV_CL(self->error, clEnqueueUnmapMemObject, self->queue, self->pinned, self->mapped, 0, NULL, NULL);
+    if (self->pinned)
+        GV_CL(self->error, clReleaseMemObject, self->pinned);
     self->program = NULL;
+    self->pinned = self->mapped = NULL;
 }
 
 static void *opencl_kernel(void *context, const char *name)
@@ -137,13 +152,14 @@ static void opencl_write(void *context, void *buffer, size_t offset, size_t byte
 {
     opencl_context *self = context;
     GV_CL(self->error, clEnqueueWriteBuffer, self->queue, buffer, CL_TRUE, offset, bytes, from, 0, NULL,
-          NULL);
+          next_event(self));
 }
 
 static void opencl_read(void *context, void *buffer, size_t offset, size_t bytes, void *to)
 {
     opencl_context *self = context;
-    GV_CL(self->error, clEnqueueReadBuffer, self->queue, buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL);
+    GV_CL(self->error, clEnqueueReadBuffer, self->queue, buffer, CL_TRUE, offset, bytes, to, 0, NULL,
+          next_event(self));
 }
 
 static void opencl_launch(void *context, void *kernel, const gv_launch *launch)
@@ -156,11 +172,9 @@ static void opencl_launch(void *context, void *kernel, const gv_launch *launch)
                    arg->buffer ? (const void *)&arg->buffer : (const void *)&arg->value))
             return;
     }
-    release_event(self, &self->last);
-    cl_event *event = !self->timing ? NULL : self->first ? &self->last : &self->first;
     size_t items = launch->groups * launch->group_size;
     GV_CL(self->error, clEnqueueNDRangeKernel, self->queue, kernel, 1, NULL, &items, &launch->group_size, 0,
-          NULL, event);
+          NULL, next_event(self));
 }
 
 static void opencl_finish(void *context)
@@ -190,6 +204,24 @@ static double opencl_timer_stop(void *context)
     return end > start ? 1e-9 * (double)(end - start) : 0;
 }
 
+/* OpenCL has no call for it, but this is how every vendor's guide gets page-locked memory. */
+static void *opencl_pin(void *context, size_t bytes)
+{
+    opencl_context *self = context;
+    cl_int code = CL_SUCCESS;
+    self->pinned = gv_cl.clCreateBuffer(self->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &code);
+    if (gv_opencl_check(code, "clCreateBuffer", self->error))
+        self->mapped = gv_cl.clEnqueueMapBuffer(self->queue, self->pinned, CL_TRUE,
+                                                CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &code);
+    return gv_opencl_check(code, "clEnqueueMapBuffer", self->error) ? self->mapped : NULL;
+}
+
+static void opencl_gemm(void *context, const gv_product *product, gv_library_info *library)
+{
+    opencl_context *self = context;
+    gv_clblast_gemm(self->queue, product, library, self->error);
+}
+
 const gv_backend gv_opencl_backend = {
     .name = "opencl",
     .title = "OpenCL",
@@ -207,4 +239,6 @@ const gv_backend gv_opencl_backend = {
     .finish = opencl_finish,
     .timer_start = opencl_timer_start,
     .timer_stop = opencl_timer_stop,
+    .pin = opencl_pin,
+    .gemm = opencl_gemm,
 };

@@ -37,7 +37,7 @@ typedef struct {
 } gv_command;
 
 extern const gv_command gv_run_command, gv_list_command, gv_doctor_command, gv_inspect_command,
-    gv_exec_command;
+    gv_exec_command, gv_compare_command;
 
 /* Parses a command's arguments and runs it. argv[0] is the command's name. */
 gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error);

@@ -7,7 +7,7 @@
 #include "harness/diagnose/rules.h"
 #include "harness/diagnose/script_rules.h"
 #include "harness/diagnose/system.h"
-#include "harness/report/terminal.h"
+#include "harness/report/tables.h"
 #include "harness/results/store.h"
 #include "harness/support/command.h"
 #include "harness/support/files.h"

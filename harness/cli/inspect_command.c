@@ -2,7 +2,7 @@
 #include "harness/cli/cli.h"
 #include "harness/diagnose/gather.h"
 #include "harness/inspect/models.h"
-#include "harness/report/terminal.h"
+#include "harness/report/tables.h"
 #include "harness/results/store.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include "harness/diagnose/describe.h"
 #include "harness/diagnose/gather.h"
 #include "harness/diagnose/rules.h"
-#include "harness/report/terminal.h"
+#include "harness/report/tables.h"
 #include "harness/results/store.h"
 
 static gv_verdict run(const gv_arguments *arguments, gv_error *error)

@@ -1,6 +1,6 @@
 /* `gpuvet run` */
 #include "harness/cli/cli.h"
-#include "harness/report/terminal.h"
+#include "harness/report/tables.h"
 #include "harness/results/store.h"
 #include "harness/run/run.h"
 #include "harness/support/child.h"
@@ -17,6 +17,7 @@ enum {
     WORKLOAD,
     DEVICE,
     EXPECT,
+    BASELINE,
     LABEL,
     TIMEOUT,
     OUT,
@@ -28,9 +29,10 @@ static const gv_option options[] = {
     [CONFIG] = {"config", "FILE", "an INI file of settings, applied after the profile"},
     [SET] = {"set", "KEY=VALUE", "one setting, such as lbm.size=128; may be repeated"},
     [BACKEND] = {"backend", "A,B", "cuda, opencl or both; one that is named must work"},
-    [WORKLOAD] = {"workload", "A,B", "bandwidth, fma, lbm, lbm-fp64, lbm2d, hiccups"},
+    [WORKLOAD] = {"workload", "A,B", "such as lbm,hiccups; the full profile runs them all"},
     [DEVICE] = {"device", "SELECTOR", "numbers, ids, PCI addresses or names from `gpuvet list`"},
     [EXPECT] = {"expect", "N", "fewer GPUs than this is `missing`"},
+    [BASELINE] = {"baseline", "PATH", "earlier results, a file or a folder, to hold speeds against"},
     [LABEL] = {"label", "KEY=VALUE", "kept in the result file; may be repeated"},
     [TIMEOUT] = {"timeout", "SECONDS", "for each card and backend, start-up aside"},
     [OUT] = {"out", "DIR", "where the result file goes (default: results)"},
@@ -106,7 +108,11 @@ static bool prepare(const char *option, const char *folder, gv_error *error)
 
 static gv_verdict run(const gv_arguments *arguments, gv_error *error)
 {
-    gv_request request = {.labels = json_object()};
+    gv_pool baseline = gv_pool_new();
+    gv_findings unread = {json_array(), &gv_schedulers[GV_NO_SCHEDULER], ""};
+    const char *earlier = gv_given(arguments, BASELINE, NULL);
+    gv_request request = {
+        .labels = json_object(), .baseline = earlier ? &baseline : NULL, .earlier_findings = unread.list};
     const char *out = gv_given(arguments, OUT, "results");
     gv_verdict verdict = GV_OK;
     json_t *result = NULL;
@@ -114,10 +120,13 @@ static gv_verdict run(const gv_arguments *arguments, gv_error *error)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     gv_catch_interrupts();
-    if (read_request(arguments, &request, error) && prepare("out", out, error) &&
+    if (read_request(arguments, &request, error) &&
+        (!earlier || gv_pool_load(&baseline, earlier, NULL, &unread, error)) && prepare("out", out, error) &&
         prepare("dump", request.dump, error))
         result = gv_run(&request, &verdict, error);
     json_decref(request.labels);
+    json_decref(unread.list);
+    gv_pool_release(&baseline);
     if (!result)
         return error->kind == GV_E_NO_MEMORY ? GV_EXIT_FAILURE : GV_EXIT_USAGE;
 

@@ -5,13 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static json_t *member(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_object());
-    return json_object_get(object, key);
-}
-
 /* An item is gpu[:type][:no_consume]:count[(S:sockets)]. The commas among the sockets leave only scraps. */
 static void add_gres(json_t *types, const char *list)
 {
@@ -27,7 +20,7 @@ static void add_gres(json_t *types, const char *list)
                 count = fmin(strtod(part, NULL), 1e6);
             else if (strcmp(part, "no_consume") != 0)
                 GV_SET(type, "%s", part);
-        json_t *offer = member(types, type);
+        json_t *offer = gv_member(types, type, json_object);
         json_object_set_new(offer, "most", json_real(fmax(count, gv_number(offer, "most"))));
         json_object_set_new(offer, "total", json_real(count + gv_number(offer, "total")));
     }
@@ -43,9 +36,9 @@ json_t *gv_parse_offers(const char *sinfo)
             continue;
         bool is_default = bar[-1] == '*';
         bar[-is_default] = '\0';
-        json_t *partition = member(offers, line);
+        json_t *partition = gv_member(offers, line, json_object);
         json_object_set_new(partition, "default", json_boolean(is_default));
-        add_gres(member(partition, "types"), bar + 1);
+        add_gres(gv_member(partition, "types", json_object), bar + 1);
     }
     return offers;
 }

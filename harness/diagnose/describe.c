@@ -16,6 +16,8 @@ json_t *gv_card_to_json(const gv_inventory *inventory, const gv_card *card)
                            json_pack("{so si ss sb so}", "name", gv_json_text(info->name), "index",
                                      (int)(card - inventory->cards), "kind", info->cpu ? "cpu" : "gpu",
                                      "granted", card->granted, "backends", backends));
+    if (inventory->grant.shared && card->granted)
+        json_object_set_new(device, "shared", json_true());
     if (card->via[GV_OPENCL])
         json_object_set_new(device, "runtime", gv_json_text(card->via[GV_OPENCL]->runtime));
     if (info->memory_khz > 0 && info->bus_bits > 0)

@@ -31,9 +31,9 @@ typedef struct field {
     FIELD(owner, member, LIST, .inner = &(element), .count_offset = offsetof(owner, count))
 
 static const char *const error_kinds[GV_ERROR_KINDS] = {
-    "none",      "absent",  "no_device", "driver",    "no_compiler", "old_compiler", "new_compiler",
-    "no_target", "compile", "busy",      "no_memory", "refused",     "device",       "host",
-    "crashed",   "killed",  "hung",      "overtime",  "interrupted"};
+    "none",        "absent",  "no_device", "driver",    "no_compiler", "old_compiler", "new_compiler",
+    "no_target",   "compile", "busy",      "no_memory", "refused",     "device",       "blas",
+    "unsupported", "host",    "crashed",   "killed",    "hung",        "overtime",     "interrupted"};
 
 /* clang-format off */
 static const field error_fields[] = {
@@ -49,6 +49,7 @@ static const field device_fields[] = {
     FIELD(gv_device_info, memory, U64), FIELD(gv_device_info, max_buffer, U64),
     FIELD(gv_device_info, cache, U64), FIELD(gv_device_info, memory_khz, INT),
     FIELD(gv_device_info, bus_bits, INT), FIELD(gv_device_info, power_limit_mw, INT),
+    FIELD(gv_device_info, fp64_ratio, INT),
     FIELD(gv_device_info, processes, INT), FIELD(gv_device_info, ecc_errors, INT),
     FIELD(gv_device_info, lost, FLAG), FIELD(gv_device_info, reset_pending, FLAG),
     FIELD(gv_device_info, remap_failed, FLAG), {0}};

@@ -127,6 +127,7 @@ static void try_card(gv_trial *trial, gv_pulse *pulse, const char *id, bool comp
 {
     gv_device device;
     GV_SET(trial->id, "%s", id);
+    gv_isolate_nvidia(id);
     if (gv_device_open(&device, &gv_cuda_backend, id, pulse) && compiler) {
         pulse->phase = GV_COMPILE;
         gv_cuda_try_jit(device.context, &trial->jit);

@@ -30,6 +30,7 @@ static void merge(gv_card *card, const gv_device_info *device, size_t backend)
     info->integrated = device->integrated;
     info->memory = device->memory;
     info->cache = device->cache;
+    info->fp64_ratio = device->fp64_ratio;
     info->memory_khz = device->memory_khz;
     info->bus_bits = device->bus_bits;
     info->arch = device->arch ? device->arch : info->arch;

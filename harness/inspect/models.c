@@ -79,7 +79,7 @@ static void add_result(void *models, const json_t *result)
 
 bool gv_models_from_results(gv_models *models, const char *path, gv_error *error)
 {
-    if (!gv_each_result(path, add_result, models, error))
+    if (!gv_each_result(path, add_result, NULL, models, error))
         return false;
     if (models->count == GV_MAX_MODELS)
         return gv_refuse(error, "fewer than %d kinds of card can be judged at once", GV_MAX_MODELS);

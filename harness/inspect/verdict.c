@@ -208,7 +208,7 @@ json_t *gv_judge_program(gv_findings *findings, const gv_program *program, const
 {
     static const char *const fit_names[] = {"incompatible", "incompatible", "jit", "native", "unknown"};
     json_t *files = json_array(), *targets = json_array();
-    gv_fit fits[GV_MAX_MODELS];
+    gv_fit fits[GV_MAX_MODELS] = {0};
     for (size_t m = 0; m < models->count; m++)
         fits[m] = GV_NOT_GPU_CODE;
     bool has_code = false;

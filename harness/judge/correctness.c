@@ -1,31 +1,19 @@
 #include "harness/judge/correctness.h"
+#include "harness/judge/measurement.h"
 
 #include <string.h>
 
-static bool same(const json_t *a, const json_t *b, const char *const *keys)
+static bool same_result(const json_t *a, const json_t *b)
 {
-    for (; *keys; keys++) {
-        const json_t *x = json_object_get(a, *keys), *y = json_object_get(b, *keys);
-        if (x != y && !json_equal(x, y))
-            return false;
-    }
-    return true;
+    return a && gv_is(a, "check", gv_string(b, "check")) && gv_is(a, "digest", gv_string(b, "digest"));
 }
 
-static const char *const model_keys[] = {"name", "units", "memory", "ecc", "runtime", NULL};
-static const char *const work_keys[] = {"workload", "revision", "params", NULL};
-static const char *const result_keys[] = {"check", "digest", NULL};
-
-/* The same work on a device; on the same backend, or else on any other. */
-static const json_t *counterpart(const json_t *device, const json_t *measurement, bool same_backend)
+/* The same work on a card of the same model and runtime, or NULL. */
+static const json_t *counterpart(const json_t *peer, const json_t *device, const gv_name *work)
 {
-    size_t i = 0;
-    const json_t *other = NULL;
-    json_array_foreach(json_object_get(device, "measurements"), i, other)
-        if (same(other, measurement, work_keys) &&
-            gv_is(other, "backend", gv_string(measurement, "backend")) == same_backend)
-            return other;
-    return NULL;
+    bool alike = strcmp(gv_model_key(peer).text, gv_model_key(device).text) == 0 &&
+                 gv_is(peer, "runtime", gv_string(device, "runtime"));
+    return alike ? gv_find_work(peer, work) : NULL;
 }
 
 /* How often cards of this one's model gave this very result: on its backend, or on any. */
@@ -33,12 +21,12 @@ static size_t votes(const json_t *devices, const json_t *device, const json_t *m
 {
     size_t count = 0, i = 0;
     const json_t *peer = NULL;
-    json_array_foreach(devices, i, peer)
-        for (int other_backend = 0; other_backend <= any_backend && same(peer, device, model_keys);
-             other_backend++) {
-            const json_t *theirs = counterpart(peer, measurement, !other_backend);
-            count += theirs && same(theirs, measurement, result_keys);
-        }
+    gv_name work = gv_work_key(measurement);
+    json_array_foreach(devices, i, peer) {
+        const json_t *theirs = counterpart(peer, device, &work);
+        count += same_result(theirs, measurement) +
+                 (any_backend && theirs && same_result(gv_other_backend(peer, theirs), measurement));
+    }
     return count;
 }
 
@@ -47,16 +35,46 @@ static const json_t *outvoted_by(const json_t *devices, const json_t *device, co
 {
     size_t i = 0;
     const json_t *peer = NULL;
+    gv_name work = gv_work_key(measurement);
     json_array_foreach(devices, i, peer) {
-        const json_t *theirs = same(peer, device, model_keys) ? counterpart(peer, measurement, true) : NULL;
-        if (gv_is(theirs, "check", "passed") && !same(theirs, measurement, result_keys) &&
+        const json_t *theirs = counterpart(peer, device, &work);
+        if (gv_is(theirs, "check", "passed") && !same_result(theirs, measurement) &&
             votes(devices, peer, theirs, true) >= votes(devices, device, measurement, true))
             return theirs;
     }
     return NULL;
 }
 
-static void report_wrong(gv_findings *findings, const json_t *device, const json_t *measurement, size_t alike)
+/* True also if none was run: a library alone cannot convict a card. */
+static bool own_kernels_pass(const json_t *device)
+{
+    size_t i = 0;
+    const json_t *measurement = NULL;
+    json_array_foreach(json_object_get(device, "measurements"), i, measurement)
+        if (!gv_workload_of(measurement)->borrowed && !gv_is(measurement, "check", "passed"))
+            return false;
+    return true;
+}
+
+static gv_code whose_error(const json_t *devices, const json_t *device, const json_t *measurement)
+{
+    const gv_workload *workload = gv_workload_of(measurement);
+    const json_t *mismatch = json_object_get(measurement, "mismatch");
+    bool repeatable =
+        json_is_true(json_object_get(mismatch, "repeatable")) && gv_is(mismatch, "kind", "off_reference");
+    size_t alike = 0, i = 0;
+    const json_t *peer = NULL;
+    gv_name work = gv_work_key(measurement);
+    json_array_foreach(devices, i, peer)
+        alike += json_equal(json_object_get(counterpart(peer, device, &work), "mismatch"), mismatch);
+    if (workload == &gv_peer)
+        return GV_F_PEER_WRONG;
+    if (repeatable && workload->borrowed && own_kernels_pass(device))
+        return GV_F_BLAS_WRONG;
+    return repeatable && alike > 1 ? GV_F_RESULT_WRONG_ALIKE : GV_F_RESULT_WRONG;
+}
+
+static void report_wrong(gv_findings *findings, gv_code code, const json_t *device, const json_t *measurement)
 {
     static const struct {
         const char *kind, *words;
@@ -68,11 +86,8 @@ static void report_wrong(gv_findings *findings, const json_t *device, const json
     size_t k = 0;
     while (k + 1 < GV_COUNT(kinds) && !gv_is(mismatch, "kind", kinds[k].kind))
         k++;
-    /* Only this kind of mismatch is in the digest, so only here does an equal digest mean an equal error. */
-    bool systematic = alike > 1 && gv_is(mismatch, "kind", "off_reference");
-    json_t *finding = gv_find(findings, systematic ? GV_F_RESULT_WRONG_ALIKE : GV_F_RESULT_WRONG,
-                              gv_string(device, "id"), "%s on %s: %s", gv_string(measurement, "workload"),
-                              gv_string(measurement, "backend"), kinds[k].words);
+    json_t *finding = gv_find(findings, code, gv_string(device, "id"), "%s: %s",
+                              gv_work_title(measurement).text, kinds[k].words);
     if (*gv_string(mismatch, "place"))
         gv_add_evidence(finding, "at %s", gv_string(mismatch, "place"));
     gv_add_evidence(finding, "%s", gv_string(mismatch, "detail"));
@@ -81,19 +96,22 @@ static void report_wrong(gv_findings *findings, const json_t *device, const json
 static void judge_one(gv_findings *findings, const json_t *devices, const json_t *device,
                       const json_t *measurement)
 {
-    const char *id = gv_string(device, "id"), *workload = gv_string(measurement, "workload");
-    const char *backend = gv_string(measurement, "backend"), *digest = gv_string(measurement, "digest");
-    const json_t *across = counterpart(device, measurement, false),
+    const char *id = gv_string(device, "id"), *digest = gv_string(measurement, "digest");
+    const json_t *across = gv_other_backend(device, measurement),
                  *rival = outvoted_by(devices, device, measurement);
+    double uncorrected = gv_number(json_object_get(measurement, "telemetry"), "ecc_uncorrected");
+    gv_name title = gv_work_title(measurement);
+    if (uncorrected > 0)
+        gv_find(findings, GV_F_ECC_UNCORRECTABLE, id, "NVML counted %.0f during %s", uncorrected, title.text);
     if (!gv_is(measurement, "check", "passed"))
-        report_wrong(findings, device, measurement, votes(devices, device, measurement, false));
+        report_wrong(findings, whose_error(devices, device, measurement), device, measurement);
     else if (rival)
-        gv_find(findings, GV_F_DIGEST_DIFFERS, id, "%s on %s: digest %s, where %zu like card(s) gave %s",
-                workload, backend, digest, votes(devices, device, rival, false), gv_string(rival, "digest"));
+        gv_find(findings, GV_F_DIGEST_DIFFERS, id, "%s: digest %s, where %zu like card(s) gave %s",
+                title.text, digest, votes(devices, device, rival, false), gv_string(rival, "digest"));
     else if (gv_is(across, "check", "passed") && !gv_is(across, "digest", digest) &&
-             strcmp(backend, gv_string(across, "backend")) < 0)
-        gv_find(findings, GV_F_DIGEST_BACKENDS, id, "%s: %s on %s, %s on %s", workload, digest, backend,
-                gv_string(across, "digest"), gv_string(across, "backend"));
+             strcmp(gv_string(measurement, "backend"), gv_string(across, "backend")) < 0)
+        gv_find(findings, GV_F_DIGEST_BACKENDS, id, "%s: %s, and on %s %s", title.text, digest,
+                gv_string(across, "backend"), gv_string(across, "digest"));
 }
 
 void gv_judge_correctness(gv_findings *findings, const json_t *devices)

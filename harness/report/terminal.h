@@ -1,17 +1,22 @@
-/* The views for a terminal or a job's log. Each reads only the JSON document that --json would print. */
+/* Lines and findings for a terminal or a job's log. */
 #ifndef GV_TERMINAL_H
 #define GV_TERMINAL_H
 
 #include "harness/support/text.h"
+
+/* Prints one line. Text from drivers and users cannot start another or steer the terminal. */
+void gv_say(FILE *to, const char *format, ...) GV_PRINTF(2);
+
+typedef struct {
+    char text[48];
+} gv_cell;
+
+gv_cell gv_capitals(const char *text);
 
 /* Faults first. Findings that differ only in their device are printed once. */
 void gv_print_findings(FILE *to, const json_t *document);
 
 /* The verdict in capitals, then a sentence. */
 void gv_print_headline(const json_t *document, const char *format, ...) GV_PRINTF(2);
-
-void gv_print_devices(const json_t *document);
-void gv_print_inspection(const json_t *document);
-void gv_print_result(const json_t *result);
 
 #endif

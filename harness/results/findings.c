@@ -76,6 +76,19 @@ json_t *gv_find(gv_findings *findings, gv_code code, const char *device, const c
     return finding;
 }
 
+json_t *gv_find_once(gv_findings *findings, gv_code code, const char *device, const char *first_evidence)
+{
+    size_t i = 0;
+    json_t *finding = NULL;
+    json_array_foreach(findings->list, i, finding)
+        if (gv_is(finding, "code", gv_catalogue[code].code) && gv_is(finding, "device", device ? device : ""))
+            return finding;
+    finding = gv_find(findings, code, device, "%s", first_evidence ? first_evidence : "");
+    if (!first_evidence)
+        json_array_clear(json_object_get(finding, "evidence"));
+    return finding;
+}
+
 void gv_add_evidence(json_t *finding, const char *format, ...)
 {
     va_list values;
@@ -92,17 +105,23 @@ void gv_set_fix(json_t *finding, const char *format, ...)
     va_end(values);
 }
 
+gv_verdict gv_verdict_named(const char *name)
+{
+    for (gv_verdict verdict = GV_UNTESTED; verdict <= GV_WRONG; verdict++)
+        if (strcmp(gv_verdict_name(verdict), name) == 0)
+            return verdict;
+    return GV_OK;
+}
+
 gv_verdict gv_verdict_of(const gv_findings *findings, const char *device)
 {
-    for (gv_verdict verdict = GV_WRONG; verdict >= GV_UNTESTED; verdict--) {
-        size_t i = 0;
-        const json_t *finding = NULL;
-        json_array_foreach(findings->list, i, finding)
-            if (gv_is(finding, "verdict", gv_verdict_name(verdict)) &&
-                (!device || gv_is(finding, "device", device)))
-                return verdict;
-    }
-    return GV_OK;
+    gv_verdict highest = GV_OK;
+    size_t i = 0;
+    const json_t *finding = NULL;
+    json_array_foreach(findings->list, i, finding)
+        if (!device || gv_is(finding, "device", device))
+            highest = gv_max(highest, gv_verdict_named(gv_string(finding, "verdict")));
+    return highest;
 }
 
 json_t *gv_findings_document(gv_findings *findings, json_t *details)

@@ -43,6 +43,9 @@ typedef struct {
 /* Adds a finding, about one device or with NULL about the job, and returns it. */
 json_t *gv_find(gv_findings *findings, gv_code code, const char *device, const char *evidence, ...)
     GV_PRINTF(4);
+/* The device's finding of that code, which is added, with `first_evidence` if that is not NULL, if it has
+ * none. */
+json_t *gv_find_once(gv_findings *findings, gv_code code, const char *device, const char *first_evidence);
 void gv_add_evidence(json_t *finding, const char *format, ...) GV_PRINTF(2);
 /* Replaces the catalogue's fix with one that has the particulars. */
 void gv_set_fix(json_t *finding, const char *format, ...) GV_PRINTF(2);
@@ -53,5 +56,7 @@ json_t *gv_findings_document(gv_findings *findings, json_t *details);
 /* The highest verdict among the faults of one device, or with NULL among all. */
 gv_verdict gv_verdict_of(const gv_findings *findings, const char *device);
 const char *gv_verdict_name(gv_verdict verdict);
+/* GV_OK for any other word. */
+gv_verdict gv_verdict_named(const char *name);
 
 #endif

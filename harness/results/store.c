@@ -69,12 +69,32 @@ json_t *gv_load_document(const char *path, gv_error *error)
     return NULL;
 }
 
-static bool visit_file(const char *path, void (*visit)(void *user, const json_t *result), void *user,
-                       gv_error *error)
+/* Enough of the shape that a judge cannot take a damaged result for an empty one. */
+static bool is_whole(const json_t *result)
+{
+    size_t d = 0, m = 0;
+    json_t *device = NULL, *measurement = NULL;
+    const char *text = NULL;
+    double number = 0;
+    bool whole = json_is_array(json_object_get(result, "devices")) &&
+                 json_is_array(json_object_get(result, "findings"));
+    json_array_foreach(json_object_get(result, "devices"), d, device) {
+        whole &= *gv_string(device, "id") && json_is_array(json_object_get(device, "measurements"));
+        json_array_foreach(json_object_get(device, "measurements"), m, measurement)
+            whole &= json_unpack(measurement, "{ss ss ss sF}", "workload", &text, "backend", &text, "check",
+                                 &text, "median", &number) == 0 &&
+                     number >= 0;
+    }
+    return whole && json_object_get(result, "complete");
+}
+
+static bool visit_file(const char *path, gv_result_visitor *visit, void *user, gv_error *error)
 {
     json_t *result = gv_load_document(path, error);
-    if (result)
+    if (result && is_whole(result))
         visit(user, result);
+    else
+        gv_refuse(error, "%.250s is damaged, or not a result of `gpuvet run`", path);
     json_decref(result);
     return !error->kind;
 }
@@ -85,8 +105,8 @@ static int is_result(const struct dirent *entry)
     return entry->d_name[0] != '.' && ending && strcmp(ending, ".json") == 0;
 }
 
-bool gv_each_result(const char *path, void (*visit)(void *user, const json_t *result), void *user,
-                    gv_error *error)
+bool gv_each_result(const char *path, gv_result_visitor *visit,
+                    void (*damaged)(void *user, const gv_error *error), void *user, gv_error *error)
 {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_result, alphasort);
@@ -95,8 +115,9 @@ bool gv_each_result(const char *path, void (*visit)(void *user, const json_t *re
     for (int i = 0; i < count; i++) {
         char file[PATH_MAX];
         GV_SET(file, "%s/%s", path, entries[i]->d_name);
-        if (!error->kind)
-            visit_file(file, visit, user, error);
+        gv_error own = {0};
+        if (!error->kind && !visit_file(file, visit, user, damaged ? &own : error) && damaged)
+            damaged(user, &own);
         free(entries[i]);
     }
     free(entries);

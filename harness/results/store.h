@@ -16,9 +16,13 @@ bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX
 /* A JSON file of this format, or NULL with an error that names it. */
 json_t *gv_load_document(const char *path, gv_error *error);
 
-/* Shows `visit` a result file, or each one in a folder. Stops at one that cannot be read. */
-bool gv_each_result(const char *path, void (*visit)(void *user, const json_t *result), void *user,
-                    gv_error *error);
+/*
+ * Shows `visit` a result file, or each one in a folder, oldest first. One that cannot be read is an error,
+ * unless it is in a folder and there is a `damaged` to be told.
+ */
+typedef void gv_result_visitor(void *user, const json_t *result);
+bool gv_each_result(const char *path, gv_result_visitor *visit,
+                    void (*damaged)(void *user, const gv_error *error), void *user, gv_error *error);
 
 /* Writes a document as result files and --json have it. */
 bool gv_write_json(const json_t *document, FILE *to);

@@ -2,74 +2,82 @@
 #include "kernels/check.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     FEWEST_SAMPLES = 3
 };
 
-static int ascending(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-double gv_median(const double *values, size_t count)
-{
-    double sorted[GV_MAX_SAMPLES];
-    memcpy(sorted, values, count * sizeof *values);
-    qsort(sorted, count, sizeof *sorted, ascending);
-    return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : 0;
-}
-
-/* Steady means that most samples lie close to their median, so that one outlier does not prolong a run. */
 static bool enough(const gv_measurement *measurement, const gv_settings *settings, double elapsed)
 {
-    size_t count = measurement->count, near = 0;
-    double median = gv_median(measurement->samples, count);
-    for (size_t i = 0; i < count; i++)
-        near += fabs(measurement->samples[i] - median) <= settings->values[GV_STEADY] * median;
-    bool steady = (double)count >= settings->values[GV_LEAST_SAMPLES] && 4 * near >= 3 * count;
+    size_t count = measurement->count;
+    bool steady = (double)count >= settings->values[GV_LEAST_SAMPLES] &&
+                  gv_is_steady(measurement->samples, count, settings->values[GV_STEADY]);
     return steady || count == GV_MAX_SAMPLES ||
            (count >= FEWEST_SAMPLES && elapsed >= settings->values[GV_BUDGET]);
 }
 
-static void sample_and_check(gv_job *job, const gv_settings *settings, gv_measurement *measurement)
+/* Samples until enough agree or one goes wrong. False if the device's timer gave no time. */
+static bool take_samples(gv_job *job, const gv_settings *settings, gv_measurement *measurement,
+                         gv_checksum sums[2])
 {
     /* The first sample pays for lazy compiling and paging, so only its timed part warms the device. */
     job->device->timed = 0;
     job->workload->sample(job);
-    gv_checksum first = gv_take_checksum(job), last = first;
-    double warm = gv_now() + fmax(0, settings->values[GV_WARMUP] - job->device->timed);
+    sums[0] = sums[1] = gv_take_checksum(job);
+    double warm =
+        gv_now() +
+        (job->workload->takes_turns ? 0 : fmax(0, settings->values[GV_WARMUP] - job->device->timed));
     bool timed = true;
-    while (gv_ok(job->device) && timed && memcmp(&first, &last, sizeof last) == 0 &&
-           !enough(measurement, settings, gv_now() - warm)) {
+    while (gv_ok(job->device) && timed && !job->outcome.mismatch &&
+           memcmp(&sums[0], &sums[1], sizeof *sums) == 0 && !enough(measurement, settings, gv_now() - warm)) {
         bool counts = gv_now() >= warm;
+        job->device->timed = 0;
         double speed = job->workload->sample(job);
-        last = gv_take_checksum(job);
+        sums[1] = gv_take_checksum(job);
         timed = isfinite(speed) && speed > 0;
         if (counts && timed)
             measurement->samples[measurement->count++] = speed;
     }
+    measurement->sample_seconds = job->device->timed;
+    measurement->repeatable = measurement->count && memcmp(&sums[0], &sums[1], sizeof *sums) == 0;
+    return timed;
+}
+
+static void sample_and_check(gv_job *job, const gv_bench *bench, gv_measurement *measurement)
+{
+    gv_checksum sums[2]; /* of the first sample and of the last */
+    double asked = gv_now();
+    if (job->workload->takes_turns)
+        for (*bench->turn = GV_TURN_WANTED; *bench->turn != GV_TURN_GRANTED;)
+            usleep(2000);
+    job->device->seconds[GV_HOST] -= gv_now() - asked;
+    gv_monitor_start(bench->monitor);
+    bool timed = take_samples(job, bench->settings, measurement, sums);
+    measurement->telemetry = gv_monitor_stop(bench->monitor);
+    *bench->turn = GV_TURN_IDLE;
+
     /* The output first: where it is the bad one, it shows the place of more than a single word. */
-    gv_check_output(job, last);
-    gv_compare_checksums(job, GV_SAMPLES_DIFFER, first, last);
+    gv_check_output(job, sums[1]);
+    gv_compare_checksums(job, GV_SAMPLES_DIFFER, sums[0], sums[1]);
     if (!timed && !job->outcome.mismatch)
         gv_fail(&job->device->error, GV_E_REFUSED, "timer", 0,
                 "the device's timer showed no time for the work");
 }
 
-bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *task,
-                const gv_settings *settings, const char *dump, gv_measurement *measurement)
+bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *task, const gv_bench *bench,
+                gv_measurement *measurement)
 {
     gv_job job;
     *measurement = (gv_measurement){0};
     memset(device->seconds, 0, sizeof device->seconds);
-    if (gv_job_begin(&job, workload, task, device, dump))
-        sample_and_check(&job, settings, measurement);
+    device->since = gv_now();
+    if (gv_job_begin(&job, workload, task, device, bench->dump))
+        sample_and_check(&job, bench, measurement);
     bool answered = gv_ok(device) || job.outcome.mismatch;
     measurement->outcome = job.outcome;
+    measurement->bytes = job.bytes;
     gv_job_end(&job);
     memcpy(measurement->seconds, device->seconds, sizeof device->seconds);
     return answered;

@@ -2,6 +2,8 @@
 #ifndef GV_MEASURE_H
 #define GV_MEASURE_H
 
+#include "backends/nvml/telemetry.h"
+#include "harness/judge/statistics.h"
 #include "harness/run/settings.h"
 
 /* Plain data: it crosses processes. */
@@ -9,14 +11,29 @@ typedef struct {
     size_t count;
     double samples[GV_MAX_SAMPLES]; /* in the workload's unit */
     gv_outcome outcome;
-    double seconds[GV_PHASES];
+    bool repeatable; /* every sample gave the same output */
+    size_t bytes;
+    double seconds[GV_PHASES], sample_seconds;
+    gv_telemetry telemetry;
 } gv_measurement;
 
-/* False if there is no answer, right or wrong; the device then has the error. */
-bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *task,
-                const gv_settings *settings, const char *dump, gv_measurement *measurement);
+/* In shared memory: a worker asks, the supervisor grants to one at a time, and the worker hands back. */
+enum {
+    GV_TURN_IDLE,
+    GV_TURN_WANTED,
+    GV_TURN_GRANTED
+};
+typedef _Atomic int gv_turn;
 
-/* Of up to GV_MAX_SAMPLES values; 0 of none. */
-double gv_median(const double *values, size_t count);
+typedef struct {
+    const gv_settings *settings;
+    const char *dump;    /* or NULL */
+    gv_monitor *monitor; /* or NULL */
+    gv_turn *turn;
+} gv_bench;
+
+/* False if there is no answer, right or wrong; the device then has the error. */
+bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *task, const gv_bench *bench,
+                gv_measurement *measurement);
 
 #endif

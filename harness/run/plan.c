@@ -54,7 +54,8 @@ static bool refuse_size(const gv_plan *plan, size_t w, size_t fitting, room limi
         workload->section, workload->keys[0].name, fitting);
 }
 
-bool gv_plan_card(gv_plan *plan, const gv_card *card, const gv_settings *settings, gv_error *error)
+bool gv_plan_card(gv_plan *plan, const gv_card *card, bool shared, const gv_settings *settings,
+                  gv_error *error)
 {
     *plan = (gv_plan){.card = card};
     /* CUDA is tried even on a card that its survey missed: one sick card can spoil a survey for all. */
@@ -71,6 +72,9 @@ bool gv_plan_card(gv_plan *plan, const gv_card *card, const gv_settings *setting
         *task = settings->tasks[w];
         task->seed = (uint32_t)settings->values[GV_SEED];
         task->cpu_shape = card->info.cpu && settings->shape != GV_SHAPE_GPU;
+        task->shared = shared || card->info.cpu || card->info.integrated || card->info.processes > 0;
+        if (card->info.cpu && workload->cpu_size > 0 && !settings->size_chosen[w])
+            task->params[0] = workload->cpu_size;
         task->units = card->info.units ? card->info.units : 1;
         if (settings->workloads[w] && workload->needs(task).fp64 && !limit.fp64)
             plan->unfit[w] = "the device has no double precision";
@@ -80,10 +84,13 @@ bool gv_plan_card(gv_plan *plan, const gv_card *card, const gv_settings *setting
         size_t size = largest_that_fits(workload, task, limit);
         if (settings->size_chosen[w] && size)
             return refuse_size(plan, w, size, limit, error);
-        if (!size)
+        if (!size) {
             plan->unfit[w] = "the device has too little memory";
-        else /* a round size, which cards of nearly the same memory will share */
-            task->params[0] = (double)(size >= 32 ? size - size % 32 : size);
+            continue;
+        }
+        /* A round size, which cards of nearly the same memory will share. */
+        plan->stepped_down_from[w] = task->params[0];
+        task->params[0] = (double)(size >= 32 ? size - size % 32 : size);
     }
     return true;
 }

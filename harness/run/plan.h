@@ -10,10 +10,12 @@ typedef struct {
     const gv_card *card;
     bool backends[GV_BACKEND_COUNT]; /* that get a worker */
     gv_task tasks[GV_WORKLOAD_COUNT];
-    const char *unfit[GV_WORKLOAD_COUNT]; /* why a workload that was asked for is left out, or NULL */
+    double stepped_down_from[GV_WORKLOAD_COUNT]; /* or 0 */
+    const char *unfit[GV_WORKLOAD_COUNT];        /* why a workload that was asked for is left out, or NULL */
 } gv_plan;
 
 /* Steps a profile's sizes down to fit. False if a size that the user chose does not fit. */
-bool gv_plan_card(gv_plan *plan, const gv_card *card, const gv_settings *settings, gv_error *error);
+bool gv_plan_card(gv_plan *plan, const gv_card *card, bool shared, const gv_settings *settings,
+                  gv_error *error);
 
 #endif

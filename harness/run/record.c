@@ -1,6 +1,8 @@
 #include "harness/run/record.h"
+#include "harness/judge/measurement.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static json_t *params_of(const gv_workload *workload, const gv_task *task)
 {
@@ -9,12 +11,53 @@ static json_t *params_of(const gv_workload *workload, const gv_task *task)
         json_object_set_new(params, workload->keys[k].name,
                             workload->keys[k].whole ? json_integer((json_int_t)task->params[k])
                                                     : json_real(task->params[k]));
+    if (workload->variant)
+        json_object_set_new(params, "variant", json_string(workload->variant));
     json_object_set_new(params, "seed", json_integer(task->seed));
     json_object_set_new(params, "shape", json_string(task->cpu_shape ? "cpu" : "gpu"));
     return params;
 }
 
-static json_t *measurement_of(const gv_worker *worker, size_t w)
+static json_t *telemetry_of(const gv_telemetry *seen)
+{
+    const struct {
+        const char *name;
+        unsigned value;
+    } members[] = {{"readings", seen->readings},
+                   {"sm_mhz", seen->sm_mhz},
+                   {"max_sm_mhz", seen->max_sm_mhz},
+                   {"memory_mhz", seen->memory_mhz},
+                   {"celsius", seen->celsius},
+                   {"power_mw", seen->milliwatts},
+                   {"power_limit_mw", seen->limit_milliwatts},
+                   {"link_generation", seen->link_generation},
+                   {"link_width", seen->link_width},
+                   {"max_link_generation", seen->max_link_generation},
+                   {"max_link_width", seen->max_link_width},
+                   {"clock_reasons", seen->reasons},
+                   {"slowed_readings", seen->slowed},
+                   {"other_processes", seen->others},
+                   {"ecc_corrected", seen->corrected},
+                   {"ecc_uncorrected", seen->uncorrected}};
+    json_t *telemetry = seen->readings ? json_object() : NULL;
+    for (size_t i = 0; i < GV_COUNT(members) && telemetry; i++)
+        if (members[i].value)
+            json_object_set_new(telemetry, members[i].name, json_integer(members[i].value));
+    return telemetry;
+}
+
+/* In the workload's unit; 0 if it is not known. A PCIe 3 lane carries 0.985 GB/s, and each generation doubles
+ * it. */
+static double peak_of(const json_t *device, const gv_workload *workload, const gv_telemetry *seen)
+{
+    unsigned generation = seen->max_link_generation;
+    if (workload->takes_turns)
+        return seen->max_link_width *
+               (generation >= 3 ? ldexp(0.985, (int)generation - 3) : 0.25 * generation);
+    return workload->gigabytes > 0 ? gv_number(device, "peak_gb_s") / workload->gigabytes : 0;
+}
+
+static json_t *measurement_of(const json_t *device, const gv_worker *worker, size_t w)
 {
     static const char *const mismatches[] = {[GV_TILES_DIFFER] = "tiles_differ",
                                              [GV_OFF_REFERENCE] = "off_reference",
@@ -36,43 +79,82 @@ static json_t *measurement_of(const gv_worker *worker, size_t w)
         "samples", samples, "check", outcome->mismatch ? "failed" : "passed", "max_error", outcome->max_error,
         "digest", digest, "seconds", "compile", taken->seconds[GV_COMPILE], "transfer",
         taken->seconds[GV_TRANSFER], "kernel", taken->seconds[GV_KERNEL], "check", taken->seconds[GV_HOST]);
+    json_object_set_new(json_object_get(measurement, "seconds"), "sample", json_real(taken->sample_seconds));
+    json_object_set_new(measurement, "bytes", json_integer((json_int_t)taken->bytes));
+    json_object_set_new(measurement, "telemetry", telemetry_of(&taken->telemetry));
+    double peak = peak_of(device, workload, &taken->telemetry),
+           asked = worker->assignment.plan->stepped_down_from[w];
+    if (peak > 0)
+        json_object_set_new(measurement, "share_of_peak", json_real(gv_number(measurement, "median") / peak));
     if (outcome->mismatch)
         json_object_set_new(measurement, "mismatch",
-                            json_pack("{ss ss ss}", "kind", mismatches[outcome->mismatch], "place",
-                                      outcome->place, "detail", outcome->detail));
-    double asked = worker->assignment.settings->tasks[w].params[0];
-    if (task->params[0] != asked)
+                            json_pack("{ss ss ss sb}", "kind", mismatches[outcome->mismatch], "place",
+                                      outcome->place, "detail", outcome->detail, "repeatable",
+                                      taken->repeatable));
+    if (asked > 0)
         json_object_set_new(measurement, "stepped_down_from", json_integer((json_int_t)asked));
     return measurement;
 }
 
-static void skip(json_t *device, size_t w, size_t backend, const char *reason)
+static void add_measurement(json_t *device, json_t *fresh)
 {
-    json_array_append_new(json_object_get(device, "skipped"),
-                          json_pack("{ss ss so}", "workload", gv_workloads[w]->name, "backend",
-                                    gv_backends[backend]->name, "reason", gv_json_text(reason)));
+    gv_name key = gv_work_key(fresh);
+    json_t *first = gv_find_work(device, &key);
+    if (!first) {
+        json_array_append_new(json_object_get(device, "measurements"), fresh);
+        return;
+    }
+    json_t *attempts = json_pack("[ff]", gv_number(first, "median"), gv_number(fresh, "median"));
+    if (!gv_is(fresh, "check", "passed") || gv_number(fresh, "median") >= gv_number(first, "median")) {
+        json_object_clear(first);
+        json_object_update(first, fresh);
+    }
+    json_object_set_new(first, "attempts", attempts);
+    json_decref(fresh);
 }
 
-void gv_record_skips(json_t *device, const gv_settings *settings, size_t backend, const char *reason)
+void gv_record_skip(json_t *device, size_t workload, size_t backend, const char *reason)
 {
-    for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
-        if (settings->workloads[w])
-            skip(device, w, backend, reason);
+    json_t *skips = json_object_get(device, "skipped");
+    json_t *skip = json_pack("{ss ss so}", "workload", gv_workloads[workload]->name, "backend",
+                             gv_backends[backend]->name, "reason", gv_json_text(reason));
+    if (!json_equal(skip, json_array_get(skips, json_array_size(skips) - 1))) /* once for all its variants */
+        json_array_append(skips, skip);
+    json_decref(skip);
 }
 
-void gv_record_worker(json_t *device, gv_findings *findings, const gv_facts *facts, const gv_worker *worker)
+static void add_library(json_t *result, const gv_library_info *library)
+{
+    size_t i = 0;
+    json_t *libraries = json_object_get(result, "libraries"), *known = NULL;
+    json_array_foreach(libraries, i, known)
+        if (gv_is(known, "name", library->name))
+            return;
+    json_array_append_new(libraries, gv_library_to_json(library));
+}
+
+void gv_record_worker(json_t *result, json_t *device, gv_findings *findings, const gv_facts *facts,
+                      const gv_worker *worker)
 {
     const gv_assignment *job = &worker->assignment;
     const gv_worker_report *report = &worker->report;
-    const char *cut_short = worker->skipped ? worker->skipped : worker->error.text;
+    const char *backend = gv_backends[job->backend]->name,
+               *cut_short = worker->skipped ? worker->skipped : worker->error.text;
     for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
         if (report->measured[w])
-            json_array_append_new(json_object_get(device, "measurements"), measurement_of(worker, w));
-        else if (job->settings->workloads[w])
-            skip(device, w, job->backend, job->plan->unfit[w] ? job->plan->unfit[w] : cut_short);
-    if (report->opened)
-        json_object_set_new(json_object_get(device, "startup_seconds"), gv_backends[job->backend]->name,
+            add_measurement(device, measurement_of(device, worker, w));
+        else if (job->workloads[w])
+            gv_record_skip(device, w, job->backend,
+                           job->plan->unfit[w]       ? job->plan->unfit[w]
+                           : *report->unsupported[w] ? report->unsupported[w]
+                                                     : cut_short);
+    if (report->opened && !json_object_get(json_object_get(device, "startup_seconds"), backend))
+        json_object_set_new(json_object_get(device, "startup_seconds"), backend,
                             json_real(report->startup_seconds));
+    if (*report->blas.name)
+        add_library(result, &report->blas);
+    if (worker->error.kind == GV_E_OVERTIME)
+        json_object_set_new(result, "complete", json_false());
 
     const char *during = !report->opened                        ? "opening the card"
                          : report->current >= GV_WORKLOAD_COUNT ? "closing the card"
@@ -80,6 +162,6 @@ void gv_record_worker(json_t *device, gv_findings *findings, const gv_facts *fac
     if (worker->error.kind)
         gv_explain(findings, facts, job->plan->card, job->backend, during, &worker->error);
     /* An error of its own does not excuse a hang afterwards. */
-    if (report->failed && worker->child.error.kind == GV_E_HUNG)
-        gv_explain(findings, facts, job->plan->card, job->backend, "closing the card", &worker->child.error);
+    if (report->failed && worker->ending.kind == GV_E_HUNG)
+        gv_explain(findings, facts, job->plan->card, job->backend, "closing the card", &worker->ending);
 }

@@ -2,7 +2,7 @@
 #ifndef GV_RUN_H
 #define GV_RUN_H
 
-#include "harness/results/findings.h"
+#include "harness/judge/pool.h"
 #include "harness/run/settings.h"
 
 typedef struct {
@@ -11,6 +11,8 @@ typedef struct {
     size_t expect;
     bool allow_cpu;
     json_t *labels;
+    const gv_pool *baseline;  /* or NULL */
+    json_t *earlier_findings; /* from reading it */
 } gv_request;
 
 /* The result, or NULL with an error, before any work, if the request does not suit the devices. */

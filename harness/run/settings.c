@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MAX_KEYS = 64,
+    MAX_KEYS = 16 + GV_WORKLOAD_COUNT * GV_MAX_PARAMS,
     KEY_SIZE = 48,
     CONFIG_LIMIT = 64 * 1024
 };
@@ -33,7 +33,9 @@ static bool choose_many(const char *what, const char *list, const char *const *n
         int index = gv_choose(what, name, names, count, error);
         if (index < 0)
             return false;
-        any = chosen[index] = true;
+        for (size_t i = 0; i < count; i++) /* the variants of a workload share its name */
+            chosen[i] |= strcmp(names[i], names[index]) == 0;
+        any = true;
     }
     return any || gv_refuse(error, "name at least one %s, such as '%s'", what, names[0]);
 }

@@ -13,13 +13,17 @@ typedef struct {
         GV_ENDED
     } state;
     gv_child child;
+    gv_error ending; /* how its process was seen to end */
     gv_worker_report report;
-    gv_error error;      /* its own, else how it was seen to end */
+    gv_error error;      /* its own, else that */
     const char *skipped; /* why it never started, or NULL */
     bool announced[GV_WORKLOAD_COUNT];
 } gv_worker;
 
 /* Returns once every worker has ended or been skipped. A card's workers stand together in the array. */
 void gv_supervise(gv_worker *workers, size_t count, const gv_inventory *inventory);
+
+/* Runs all the assignments in one process, which holds all their cards. */
+void gv_supervise_together(gv_worker *workers, size_t count, const gv_inventory *inventory);
 
 #endif

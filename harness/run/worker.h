@@ -10,6 +10,7 @@ typedef struct {
     size_t backend;
     const gv_settings *settings;
     const char *dump; /* the top folder, or NULL */
+    bool workloads[GV_WORKLOAD_COUNT];
 } gv_assignment;
 
 /* Each part is complete before the flag or counter that announces it. */
@@ -17,13 +18,22 @@ typedef struct {
     _Atomic bool opened;
     double startup_seconds;
     _Atomic size_t current; /* the workload in hand; GV_WORKLOAD_COUNT once all are over */
+    gv_turn turn;
     _Atomic bool measured[GV_WORKLOAD_COUNT];
     gv_measurement measurements[GV_WORKLOAD_COUNT];
+    char unsupported[GV_WORKLOAD_COUNT][160]; /* why a workload was passed over, or "" */
+    gv_library_info blas;
     _Atomic bool failed;
     gv_error error;
 } gv_worker_report;
 
-/* A gv_child_body that takes a gv_assignment and fills a gv_worker_report. */
-void gv_work(void *shared, gv_pulse *pulse, const void *assignment);
+/* Usually one assignment; for `peer`, one for each card, since that process holds them all. */
+typedef struct {
+    size_t count;
+    const gv_assignment *assignments[GV_MAX_DEVICES];
+} gv_crew;
+
+/* A gv_child_body that takes a gv_crew and fills a gv_worker_report for each of its assignments. */
+void gv_work(void *shared, gv_pulse *pulse, const void *argument);
 
 #endif

@@ -143,7 +143,8 @@ void gv_join(char *text, size_t size, const json_t *strings, const char *separat
     size_t i = 0;
     const json_t *string = NULL;
     json_array_foreach(strings, i, string)
-        gv_append(text, size, "%s%s", *text ? separator : "", json_string_value(string));
+        if (json_is_string(string))
+            gv_append(text, size, "%s%s", *text ? separator : "", json_string_value(string));
 }
 
 int gv_parse_version(const char *text)
@@ -151,4 +152,21 @@ int gv_parse_version(const char *text)
     char *end = NULL;
     unsigned long major = strtoul(text, &end, 10), minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 0;
     return (int)(major % 1000 * 1000 + minor % 100 * 10);
+}
+
+bool gv_lists(const json_t *strings, const char *text)
+{
+    size_t i = 0;
+    const json_t *string = NULL;
+    json_array_foreach(strings, i, string)
+        if (json_is_string(string) && strcmp(json_string_value(string), text) == 0)
+            return true;
+    return false;
+}
+
+json_t *gv_member(json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, make());
+    return json_object_get(object, key);
 }

@@ -40,6 +40,12 @@ void gv_join(char *text, size_t size, const json_t *strings, const char *separat
 /* "12.9" as 12090, the way CUDA numbers versions. */
 int gv_parse_version(const char *text);
 
+/* Whether an array has a string. */
+bool gv_lists(const json_t *strings, const char *text);
+
+/* A member, which is made if it is absent. */
+json_t *gv_member(json_t *object, const char *key, json_t *(*make)(void));
+
 /* A member as a string, or "". */
 const char *gv_string(const json_t *object, const char *key);
 double gv_number(const json_t *object, const char *key);

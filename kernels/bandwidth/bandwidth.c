@@ -1,5 +1,6 @@
 /* `bandwidth`: the better of a copy and an in-place update, counting bytes read plus bytes written. */
 #include "kernels/check.h"
+#include "kernels/pattern.h"
 
 #include <math.h>
 
@@ -12,21 +13,12 @@ static const gv_key keys[] = {
     [PASSES] = {"passes", 4, 1, 100, true},
 };
 
-/* Odd, so that no two words of a half are alike. */
-#define MULTIPLIER 0x9E3779B1U
 enum {
     GPU_GROUP = 256,
-    PARTS = 4,
-    ROW_WORDS = 1024
+    PARTS = 4
 };
 
 extern const char gv_text_bandwidth[];
-
-static gv_needs needs(const gv_task *task)
-{
-    uint64_t bytes = (uint64_t)task->params[MIB] * GV_MIB;
-    return (gv_needs){.total = bytes, .largest_buffer = bytes};
-}
 
 static size_t pack_words(const gv_task *task)
 {
@@ -44,8 +36,7 @@ static void setup(gv_job *job)
     gv_define(job, "PACK_WORDS", pack_words(&job->task));
     gv_define(job, "PARTS", PARTS);
     gv_define(job, "DEPTH", depth(&job->task));
-    GV_APPEND(job->defines, "#define MULTIPLIER %uu\n", MULTIPLIER);
-    gv_job_build(job, gv_text_bandwidth, false, needs(&job->task).total);
+    gv_job_build(job, gv_text_bandwidth, false, gv_needs_mib(&job->task).total);
 }
 
 static double sample(gv_job *job)
@@ -71,42 +62,31 @@ static double sample(gv_job *job)
 
 static void check_row(gv_job *job, size_t offset, const void *row)
 {
-    const uint32_t *words = row;
+
     size_t half = job->output_bytes / 2;
     /* The second half misses the last copy. */
     uint32_t added = 3 * (uint32_t)job->task.params[PASSES] - (offset >= half);
-    uint32_t first = (uint32_t)(offset % half / 4) * MULTIPLIER + job->task.seed + added, differences = 0;
-    for (uint32_t i = 0, wanted = first; i < ROW_WORDS; i++, wanted += MULTIPLIER)
-        differences |= words[i] ^ wanted;
-    for (uint32_t i = 0, wanted = first; differences && i < ROW_WORDS; i++, wanted += MULTIPLIER)
-        if (words[i] != wanted)
-            gv_reject(job, GV_OFF_REFERENCE, offset + 4 * (size_t)i, "found 0x%08x instead of 0x%08x",
-                      words[i], wanted);
+    gv_check_pattern_row(job, offset, row, offset % half, job->task.seed + added);
 }
 
 static void check(gv_job *job)
 {
-    size_t row_bytes = ROW_WORDS * sizeof(uint32_t);
-    gv_scan(job, 0, job->output_bytes / row_bytes, row_bytes, check_row);
+    gv_scan(job, 0, job->output_bytes / GV_PATTERN_ROW_BYTES, GV_PATTERN_ROW_BYTES, check_row);
     gv_digest(job, &job->read, sizeof job->read);
-}
-
-static void locate(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE])
-{
-    (void)job;
-    gv_format(place, GV_PLACE_SIZE, "word %zu", offset / 4);
 }
 
 const gv_workload gv_bandwidth = {
     .name = "bandwidth",
     .unit = "GB/s",
     .revision = 1,
+    .bound = GV_BY_MEMORY,
+    .gigabytes = 1,
     .section = "bandwidth",
     .keys = keys,
     .key_count = GV_COUNT(keys),
-    .needs = needs,
+    .needs = gv_needs_mib,
     .setup = setup,
     .sample = sample,
     .check = check,
-    .locate = locate,
+    .locate = gv_locate_word,
 };

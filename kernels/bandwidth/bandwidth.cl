@@ -29,9 +29,7 @@ KERNEL(GROUP) update_all(GLOBAL pack *data)
 /* The first half gets values that depend on the address, and the second poison. */
 KERNEL(SUM_GROUP) restore(GLOBAL WIDE(uint) * words, uint seed)
 {
-    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES)
-    {
-        words[at] = at < OUTPUT_WORDS / LANES / 2 ? (LANE_INDEX + (uint)at * LANES) * MULTIPLIER + seed
-                                                  : (WIDE(uint))(POISON);
+    FOR_OWN_SHARE(at, OUTPUT_WORDS / LANES) {
+        words[at] = at < OUTPUT_WORDS / LANES / 2 ? pattern((uint)at, seed) : (WIDE(uint))(POISON);
     }
 }

@@ -137,6 +137,7 @@ const gv_workload gv_fma = {
     .name = "fma",
     .unit = "GFLOP/s",
     .revision = 1,
+    .bound = GV_BY_COMPUTE,
     .section = "fma",
     .keys = keys,
     .key_count = GV_COUNT(keys),

@@ -53,19 +53,6 @@ gv_needs gv_lattice_needs(const gv_flow *flow, const gv_task *task)
         .total = grid + start_values(&self) * self.width, .largest_buffer = grid, .fp64 = flow->fp64};
 }
 
-static double value_at(const gv_lattice *self, const void *values, size_t index)
-{
-    return self->flow.fp64 ? ((const double *)values)[index] : ((const float *)values)[index];
-}
-
-static void set_value(const gv_lattice *self, void *values, size_t index, double value)
-{
-    if (self->flow.fp64)
-        ((double *)values)[index] = value;
-    else
-        ((float *)values)[index] = (float)value;
-}
-
 /* A fluid at rest, with a tenth of noise on every population. */
 static void generate(const gv_lattice *self, uint64_t random)
 {
@@ -74,7 +61,7 @@ static void generate(const gv_lattice *self, uint64_t random)
     for (size_t i = 0; i < count; i++) {
         const int32_t *c = stencil->velocity[i / (count / stencil->count)];
         double weight = stencil->weight[c[0] * c[0] + c[1] * c[1] + c[2] * c[2]];
-        set_value(self, self->start, i, weight * (0.9 + 0.2 * gv_random(&random)));
+        gv_store_real(self->start, i, self->flow.fp64, weight * (0.9 + 0.2 * gv_random(&random)));
     }
 }
 
@@ -221,7 +208,7 @@ static double start_at(const gv_lattice *self, const size_t n[3], size_t index)
     const size_t period[3] = {self->axis[0].period, self->axis[1].period, self->axis[2].period};
     size_t x = index % n[0], y = index / n[0] % n[1], z = index / n[0] / n[1] % n[2];
     size_t row = flat_row(period, index / n[0] / n[1] / n[2], y % period[1], z % period[2]);
-    return value_at(self, self->start, row + x % period[0]);
+    return gv_load_real(self->start, row + x % period[0], self->flow.fp64);
 }
 
 static gv_dump open_populations(gv_job *job, const gv_lattice *self, const char *name)
@@ -240,7 +227,7 @@ static void dump_input(gv_job *job, const gv_lattice *self)
     void *row = gv_job_alloc(job, n[0], self->width);
     for (size_t first = 0; row && first < flat_row(n, stencil->count, 0, 0); first += n[0]) {
         for (size_t x = 0; x < n[0]; x++)
-            set_value(self, row, x, start_at(self, n, first + x));
+            gv_store_real(row, x, self->flow.fp64, start_at(self, n, first + x));
         gv_dump_write(&initial, first, n[0], row);
     }
     gv_dump_close(&initial);
@@ -259,8 +246,8 @@ static void compare_with_reference(gv_job *job, const gv_lattice *self, const gv
     double tolerance = (model->fp64 ? DBL_EPSILON : FLT_EPSILON) * (64 + 4 * (double)model->steps);
     for (size_t i = 0; i < self->tile.count; i++)
         if (self->tile.origins[i])
-            gv_expect(job, self->tile.origins[i] - 1, value_at(self, self->tile.values, i), f[i], fabs(f[i]),
-                      tolerance);
+            gv_expect(job, self->tile.origins[i] - 1, gv_load_real(self->tile.values, i, model->fp64), f[i],
+                      fabs(f[i]), tolerance);
 }
 
 void gv_lattice_check(gv_job *job)

@@ -13,8 +13,10 @@ target_compile_definitions(cuda PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" SIM_C
 add_library(nvidia-ml SHARED nvml.c)
 target_compile_options(nvidia-ml PRIVATE -Wno-deprecated-declarations)
 add_library(layer MODULE layer.c)
-set_target_properties(cuda nvidia-ml PROPERTIES SOVERSION 1)
-foreach(target cuda nvidia-ml layer)
+add_library(cublas SHARED cublas.c)
+target_link_libraries(cublas PRIVATE cuda)
+set_target_properties(cuda nvidia-ml cublas PROPERTIES SOVERSION 1)
+foreach(target cuda nvidia-ml cublas layer)
   target_link_libraries(${target} PRIVATE sim-scenario)
 endforeach()
 

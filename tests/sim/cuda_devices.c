@@ -139,7 +139,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
                    {CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 0},
                    {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, model->memory_khz},
                    {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, model->bus_bits},
-                   {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, model->cache_kib * 1024}};
+                   {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, card->cache_kib * 1024},
+                   {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, model->fp64_ratio}};
     for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
         if (answers[i].which == attrib) {
             *pi = answers[i].value;
@@ -162,6 +163,36 @@ static bool take_card(CUcontext context, const sim_card *card)
     return false;
 }
 
+static int contexts_so_far(const sim_card *card)
+{
+    char path[PATH_MAX], line[16];
+    int count = 0;
+    snprintf(path, sizeof path, "%s.touched", getenv("GPUVET_SIM"));
+    FILE *log = fopen(path, "re");
+    while (fgets(line, sizeof line, log))
+        count += strtol(line, NULL, 10) == card->number;
+    fclose(log);
+    return count;
+}
+
+CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+{
+    ENTER_WITH(dev);
+    SIM_REQUIRE(peerDev != dev && peerDev >= 0 && peerDev < visible_count, CUDA_ERROR_INVALID_DEVICE);
+    *canAccessPeer = !visible[dev].card->no_peers && !visible[peerDev].card->no_peers;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned Flags)
+{
+    SIM_ENTER(true);
+    unsigned bit = 1U << peerContext->device.card->number;
+    SIM_REQUIRE(!Flags && peerContext != sim_current && !(sim_current->peers & bit),
+                CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+    sim_current->peers |= bit;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     ENTER_WITH(dev);
@@ -169,6 +200,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     sim_log("touched", "%d", visible[dev].card->number);
     if (!context->references && !take_card(context, visible[dev].card))
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
+    if (visible[dev].card->slow_contexts &&
+        contexts_so_far(visible[dev].card) > visible[dev].card->slow_contexts)
+        visible[dev].card->speed_percent = 100;
+    setenv(SIM_HOLDING, "1", 1);
     context->device = visible[dev];
     context->references++;
     *pctx = context;
@@ -191,7 +226,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
     CUcontext context = &contexts[dev];
     if (--context->references)
         return code;
-    SIM_REQUIRE(!context->allocated && !context->modules && !context->events, CUDA_ERROR_UNKNOWN);
+    SIM_REQUIRE(!context->allocated && !context->pinned && !context->modules && !context->events,
+                CUDA_ERROR_UNKNOWN);
     close(context->lock);
     memset(context, 0, sizeof *context);
     sim_current = sim_current == context ? NULL : sim_current;

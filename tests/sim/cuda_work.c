@@ -5,12 +5,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct CUmod_st {
     const sim_kernel *kernels;
 };
 
 struct CUevent_st {
+    CUcontext context;
+    bool opens; /* the first that a context makes, which gpuvet starts its timer with */
     bool recorded;
     double time;
 };
@@ -52,10 +55,10 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 }
 
 /* NULL unless the whole range lies in one buffer. */
-static sim_buffer *buffer_of(CUdeviceptr address, size_t bytes)
+static sim_buffer *buffer_in(CUcontext context, CUdeviceptr address, size_t bytes)
 {
     sim_buffer *buffer =
-        SIM_NUMBER(address) < SIM_MAX_BUFFERS ? &sim_current->buffers[SIM_NUMBER(address)] : NULL;
+        SIM_NUMBER(address) < SIM_MAX_BUFFERS ? &context->buffers[SIM_NUMBER(address)] : NULL;
     return buffer && buffer->data && SIM_OFFSET(address) + bytes <= buffer->bytes ? buffer : NULL;
 }
 
@@ -63,7 +66,7 @@ static sim_buffer *buffer_of(CUdeviceptr address, size_t bytes)
 CUresult cuMemFree(CUdeviceptr dptr)
 {
     CUresult code = sim_enter(__func__, true);
-    sim_buffer *buffer = sim_current ? buffer_of(dptr, 0) : NULL;
+    sim_buffer *buffer = sim_current ? buffer_in(sim_current, dptr, 0) : NULL;
     SIM_REQUIRE(buffer && SIM_OFFSET(dptr) == 0, CUDA_ERROR_INVALID_VALUE);
     sim_current->allocated -= buffer->bytes;
     free(buffer->data);
@@ -71,21 +74,67 @@ CUresult cuMemFree(CUdeviceptr dptr)
     return code;
 }
 
+/* A link delivers four fifths of its peak. Large copies can be damaged; small ones carry only checksums. */
+static void copy(void *to, const void *from, size_t bytes, const char *way)
+{
+    sim_card *card = sim_current->device.card;
+    bool large = bytes >= 1 << 20, logged = large && sim_current->timing && strcmp(way, "to-device") == 0;
+    if (logged) { /* long enough that two cards at it together would overlap */
+        sim_log("copies", "%d", card->number);
+        usleep(3000);
+        sim_log("copies", "%d", card->number);
+    }
+    memcpy(to, from, bytes);
+    if (large && sim_current->timing && sim_strikes(&card->fault, way))
+        sim_corrupt(&card->fault, to, from, bytes);
+    sim_current->clock += (double)bytes / (0.8 * 16 * ldexp(0.985e9, card->link_generation - 3));
+}
+
+CUresult cuMemAllocHost(void **pp, size_t bytesize)
+{
+    SIM_ENTER(true);
+    *pp = malloc(bytesize);
+    sim_current->pinned++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+    CUresult code = sim_enter(__func__, true);
+    SIM_REQUIRE(sim_current && sim_current->pinned--, CUDA_ERROR_INVALID_VALUE);
+    free(p);
+    return code;
+}
+
+/* With `peer_drops` a copy goes astray just when peer access is on, as it does behind a misconfigured IOMMU.
+ */
+CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                      CUcontext srcContext, size_t ByteCount)
+{
+    SIM_ENTER(true);
+    const sim_buffer *to = buffer_in(dstContext, dstDevice, ByteCount),
+                     *from = buffer_in(srcContext, srcDevice, ByteCount);
+    SIM_REQUIRE(to && from && dstContext == sim_current, CUDA_ERROR_INVALID_VALUE);
+    if (!dstContext->device.card->peer_drops || !(dstContext->peers >> srcContext->device.card->number & 1))
+        copy(to->data + SIM_OFFSET(dstDevice), from->data + SIM_OFFSET(srcDevice), ByteCount, "from-peer");
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 {
     SIM_ENTER(true);
-    const sim_buffer *buffer = buffer_of(dstDevice, ByteCount);
+    const sim_buffer *buffer = buffer_in(sim_current, dstDevice, ByteCount);
     SIM_REQUIRE(buffer, CUDA_ERROR_INVALID_VALUE);
-    memcpy(buffer->data + SIM_OFFSET(dstDevice), srcHost, ByteCount);
+    copy(buffer->data + SIM_OFFSET(dstDevice), srcHost, ByteCount, "to-device");
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
 {
     SIM_ENTER(true);
-    const sim_buffer *buffer = buffer_of(srcDevice, ByteCount);
+    const sim_buffer *buffer = buffer_in(sim_current, srcDevice, ByteCount);
     SIM_REQUIRE(buffer, CUDA_ERROR_INVALID_VALUE);
-    memcpy(dstHost, buffer->data + SIM_OFFSET(srcDevice), ByteCount);
+    copy(dstHost, buffer->data + SIM_OFFSET(srcDevice), ByteCount, "to-host");
     return CUDA_SUCCESS;
 }
 
@@ -180,7 +229,7 @@ static void run_faulty(const sim_kernel *kernel, sim_thread *thread, unsigned bl
 {
     const sim_buffer *output = NULL;
     for (size_t i = 0; i < kernel->param_count; i++) {
-        const sim_buffer *buffer = buffer_of(thread->params[i], 0);
+        const sim_buffer *buffer = buffer_in(sim_current, thread->params[i], 0);
         if (buffer && (!output || buffer->bytes >= output->bytes))
             output = buffer;
     }
@@ -219,7 +268,7 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
     SIM_ENTER(true);
     SIM_REQUIRE(Flags <= CU_EVENT_BLOCKING_SYNC, CUDA_ERROR_INVALID_VALUE);
     *phEvent = calloc(1, sizeof **phEvent);
-    sim_current->events++;
+    **phEvent = (struct CUevent_st){.context = sim_current, .opens = !sim_current->events++};
     return CUDA_SUCCESS;
 }
 
@@ -234,8 +283,10 @@ CUresult cuEventDestroy(CUevent hEvent)
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     SIM_ENTER(true);
-    SIM_REQUIRE(hEvent && !hStream, CUDA_ERROR_INVALID_HANDLE);
-    *hEvent = (struct CUevent_st){true, sim_current->clock};
+    SIM_REQUIRE(hEvent && hEvent->context == sim_current && !hStream, CUDA_ERROR_INVALID_HANDLE);
+    hEvent->recorded = true;
+    hEvent->time = sim_current->clock;
+    sim_current->timing |= hEvent->opens;
     return CUDA_SUCCESS;
 }
 
@@ -251,6 +302,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 {
     SIM_ENTER(true);
     SIM_REQUIRE(hStart && hEnd && hStart->recorded && hEnd->recorded, CUDA_ERROR_INVALID_HANDLE);
+    sim_current->timing = false;
     *pMilliseconds = (float)(1e3 * (hEnd->time - hStart->time));
     return CUDA_SUCCESS;
 }

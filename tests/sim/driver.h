@@ -12,7 +12,9 @@ struct CUctx_st {
     int references, lock;
     CUresult sticky;
     double clock; /* virtual seconds of work done */
-    size_t modules, events, allocated;
+    size_t modules, events, allocated, pinned;
+    unsigned peers; /* as bits, by card number */
+    bool timing;
     sim_buffer buffers[SIM_MAX_BUFFERS];
 };
 

@@ -175,6 +175,7 @@ cl_int clInitLayer(cl_uint num_entries, const struct _cl_icd_dispatch *target_di
                    cl_uint *num_entries_ret, const struct _cl_icd_dispatch **layer_dispatch_ret)
 {
     size_t offered = num_entries * sizeof(void *);
+    setenv(SIM_HOLDING, "1", 1);
     memcpy(&next, target_dispatch, offered < sizeof next ? offered : sizeof next);
 #define HOOK_STATUS(name, ...) ours.name = faulty_##name;
 #define HOOK_MAKER(type, name, ...) HOOK_STATUS(name, )

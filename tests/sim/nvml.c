@@ -2,6 +2,7 @@
 #include "tests/sim/scenario.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
@@ -114,13 +115,14 @@ nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *curren
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *limit)
 {
-    ANSWER(device, WHOLE, *limit = 1000 * (unsigned)CARD->model->watts);
+    ANSWER(device, WHOLE, *limit = 1000 * (unsigned)CARD->watts);
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType,
                                          nvmlEccCounterType_t counterType, unsigned long long *eccCounts)
 {
     bool counted = errorType == NVML_MEMORY_ERROR_TYPE_UNCORRECTED && counterType == NVML_VOLATILE_ECC;
+    CARD->ecc_errors += getenv(SIM_HOLDING) ? CARD->ecc_rate : 0;
     ANSWER(device, CARD->model->ecc, *eccCounts = counted ? (unsigned)CARD->ecc_errors : 0);
 }
 
@@ -160,7 +162,7 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned 
                                                   nvmlProcessInfo_v1_t *infos)
 {
     unsigned room = *infoCount;
-    *infoCount = (unsigned)CARD->processes;
+    *infoCount = (unsigned)CARD->processes + (getenv(SIM_HOLDING) != NULL);
     if (room < *infoCount)
         return NVML_ERROR_INSUFFICIENT_SIZE;
     ANSWER(device, true,
@@ -186,3 +188,37 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 {
     ANSWER(device, WHOLE, *clocksThrottleReasons = (unsigned)CARD->throttle_reasons);
 }
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)
+{
+    *device = NULL;
+    for (size_t i = 0; i < sim_the_node()->card_count; i++)
+        for (int slice = 0; slice <= sim_the_node()->cards[i].slices; slice++) {
+            char text[64];
+            handles[i][slice].is = (sim_device){&sim_the_node()->cards[i], slice};
+            sim_uuid_text(handles[i][slice].is, text, sizeof text);
+            *device = strcmp(text, uuid) == 0 ? &handles[i][slice] : *device;
+        }
+    return *device ? enter(__func__, *device) : NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *clock)
+{
+    ANSWER(device, WHOLE && type == NVML_CLOCK_SM, *clock = (unsigned)CARD->model->clock_mhz);
+}
+
+/* The Titans stand for the cards that answer "not supported". */
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *power)
+{
+    ANSWER(device, WHOLE && CARD->model->ecc, *power = 900 * (unsigned)CARD->watts);
+}
+
+#define LINK(name, parameter, value)                                                                         \
+    nvmlReturn_t name(nvmlDevice_t device, unsigned *(parameter))                                            \
+    {                                                                                                        \
+        ANSWER(device, WHOLE, *(parameter) = (unsigned)(value));                                             \
+    }
+LINK(nvmlDeviceGetCurrPcieLinkGeneration, currLinkGen, CARD->link_generation)
+LINK(nvmlDeviceGetMaxPcieLinkGeneration, maxLinkGen, 3)
+LINK(nvmlDeviceGetCurrPcieLinkWidth, currLinkWidth, 16)
+LINK(nvmlDeviceGetMaxPcieLinkWidth, maxLinkWidth, 16)

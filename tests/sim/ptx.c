@@ -56,7 +56,7 @@ typedef struct {
     const char *line;
 } translator;
 
-static void give_up(const translator *t)
+static _Noreturn void give_up(const translator *t)
 {
     sim_log("violations", "PTX that the simulated driver does not know: %s", t->line);
     abort();
@@ -76,7 +76,6 @@ static size_t look_up(const translator *t, const char *text, size_t length)
         if (strlen(t->names[i].text) == length && strncmp(t->names[i].text, text, length) == 0)
             return t->names[i].at;
     give_up(t);
-    return 0;
 }
 
 /* An operand as a C expression for its bits; an address may add an offset. */
@@ -219,12 +218,14 @@ static void end_entry(translator *t)
 static void translate_line(translator *t, const char *line)
 {
     char copy[512], *words[MAX_WORDS], *rest = copy;
+    for (size_t i = 0; i < MAX_WORDS; i++)
+        words[i] = copy;
     size_t count = 0;
     t->line = line;
     snprintf(copy, sizeof copy, "%s", line);
-    while (count < MAX_WORDS && (words[count] = strtok_r(rest, " \t,;{}()", &rest)) &&
-           strncmp(words[count], "//", 2) != 0)
-        count++;
+    for (char *word;
+         count < MAX_WORDS && (word = strtok_r(rest, " \t,;{}()", &rest)) && strncmp(word, "//", 2) != 0;)
+        words[count++] = word;
     if (line[0] == '}')
         end_entry(t);
     else if (count == 1 && strchr(words[0], ':'))

@@ -44,7 +44,9 @@ static const key card_keys[] = {
     NUMBER(sim_card, used_mib), NUMBER(sim_card, processes), NUMBER(sim_card, compute_mode),
     NUMBER(sim_card, hidden), NUMBER(sim_card, lost), NUMBER(sim_card, ecc_errors),
     NUMBER(sim_card, remap_pending), NUMBER(sim_card, remap_failed), NUMBER(sim_card, temperature),
-    NUMBER(sim_card, throttle_reasons), {0}};
+    NUMBER(sim_card, throttle_reasons), NUMBER(sim_card, watts), NUMBER(sim_card, cache_kib),
+    NUMBER(sim_card, link_generation), NUMBER(sim_card, slow_contexts), NUMBER(sim_card, ecc_rate),
+    NUMBER(sim_card, no_peers), NUMBER(sim_card, peer_drops), {0}};
 /* clang-format on */
 
 static bool set(const key *keys, void *owner, const char *name, const char *value)
@@ -75,7 +77,10 @@ static bool known(sim_node *node, const char *section, const char *name, const c
                                .slices = models[i].slice != NULL,
                                .speed_percent = 100,
                                .memory_mib = models[i].memory_mib,
-                               .temperature = 55};
+                               .temperature = 55,
+                               .watts = models[i].watts,
+                               .cache_kib = models[i].cache_kib,
+                               .link_generation = 3};
             return true;
         }
     return card->model && (set(card_keys, card, name, value) || set(fault_keys, &card->fault, name, value));

@@ -31,7 +31,10 @@ typedef struct {
     int slices;
     int speed_percent, memory_mib, used_mib, processes, compute_mode;
     int hidden, lost, ecc_errors, remap_pending, remap_failed;
-    int temperature, throttle_reasons;
+    int temperature, throttle_reasons, watts, cache_kib, link_generation;
+    int slow_contexts; /* if not 0, only that many run at speed_percent */
+    int ecc_rate;      /* new uncorrected errors at each query under load */
+    int no_peers, peer_drops;
     sim_fault fault;
 } sim_card;
 
@@ -69,6 +72,9 @@ bool sim_strikes(sim_fault *fault, const char *at);
  * `unwritten`, or `bias` every float alike. The place goes to the "damage" log.
  */
 void sim_corrupt(sim_fault *fault, unsigned char *output, const unsigned char *before, size_t bytes);
+
+/* The driver and the layer set this variable while their process has a context, for NVML to count it. */
+#define SIM_HOLDING "GPUVET_SIM_HOLDING"
 
 /* Appends a line to the file <scenario>.<log>. */
 void sim_log(const char *log, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,33 @@
+#include "backends/opencl/clblast.h"
+
+typedef struct {
+    GV_CLBLAST_FUNCTIONS(GV_API_POINTER)
+} clblast_api;
+#define GV_API clblast_api
+static const gv_symbol symbols[] = {GV_CLBLAST_FUNCTIONS(GV_API_SYMBOL)};
+static clblast_api blas;
+
+void gv_clblast_gemm(cl_command_queue queue, const gv_product *product, gv_library_info *library,
+                     gv_error *error)
+{
+    if (!*library->name) {
+        if (!gv_library_load("libclblast.so.1", symbols, GV_COUNT(symbols), &blas, GV_E_UNSUPPORTED,
+                             GV_E_BLAS, error))
+            return;
+        gv_describe_library(library, "clblast", (const void *)blas.CLBlastSgemm);
+    }
+    size_t n = product->size;
+#define GEMM(call)                                                                                           \
+    blas.call(GV_CLBLAST_ROW_MAJOR, GV_CLBLAST_AS_IS, GV_CLBLAST_AS_IS, n, n, n, 1, product->a, 0, n,        \
+              product->b, 0, n, 0, product->c, 0, n, &queue, NULL)
+    int code = product->fp64 ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
+    if (code)
+        gv_fail(error, code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? GV_E_NO_MEMORY : GV_E_BLAS, "CLBlastGemm",
+                code, "CLBlast's gemm returned %d", code);
+}
+
+void gv_clblast_close(void)
+{
+    if (blas.CLBlastClearCache)
+        blas.CLBlastClearCache();
+}

@@ -1,0 +1,42 @@
+/* When one speed is really below another. docs/speed.md gives the method and its error rates. */
+#ifndef GV_STATISTICS_H
+#define GV_STATISTICS_H
+
+#include "backends/base.h"
+
+/* One run's median speed, and that median's standard error as a share of it. */
+typedef struct {
+    double speed, noise;
+} gv_reading;
+
+/* The logarithm of a speed, and its variance. */
+typedef struct {
+    double level, variance;
+} gv_estimate;
+
+/* How far a speed may fall short, and how much it wanders between runs even when its samples agree. */
+typedef struct {
+    double margin, wander;
+} gv_allowance;
+
+typedef struct {
+    double ratio, low, high; /* with its 95% confidence interval */
+    bool slower;             /* by more than the margin, and by more than three standard errors */
+} gv_contrast;
+
+/* The most samples or runs that these take. More would not narrow anything that matters. */
+enum {
+    GV_MAX_VALUES = 100
+};
+
+/* 0 of none. */
+double gv_median(const double *values, size_t count);
+/* Whether three in four lie within `share` of the median, so that one outlier does not prolong a run. */
+bool gv_is_steady(const double *speeds, size_t count, double share);
+gv_reading gv_reading_of(const double *speeds, size_t count);
+gv_estimate gv_estimate_of(const gv_reading *runs, size_t count, gv_allowance allowance);
+/* The median of the faster half, which a throttled majority does not drag down. Reorders `peers`. */
+gv_estimate gv_faster_half(gv_estimate *peers, size_t count);
+gv_contrast gv_contrast_of(gv_estimate speed, gv_estimate reference, gv_allowance allowance);
+
+#endif

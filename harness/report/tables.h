@@ -1,0 +1,12 @@
+/* The text form of each command's document. It reads only what --json would print. */
+#ifndef GV_TABLES_H
+#define GV_TABLES_H
+
+#include "harness/report/terminal.h"
+
+void gv_print_devices(const json_t *document);
+void gv_print_inspection(const json_t *document);
+void gv_print_comparison(const json_t *comparison);
+void gv_print_result(const json_t *result);
+
+#endif

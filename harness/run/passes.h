@@ -1,0 +1,24 @@
+/* The passes of a run: every card, then the links between them, then once more whatever looked slow. */
+#ifndef GV_PASSES_H
+#define GV_PASSES_H
+
+#include "harness/diagnose/rules.h"
+#include "harness/run/run.h"
+#include "harness/run/supervisor.h"
+
+typedef struct {
+    const gv_request *request;
+    gv_inventory *inventory;
+    gv_findings findings;
+    json_t *result; /* as it grows; its devices are in step with `plans` */
+    size_t plan_count, worker_count;
+    gv_plan plans[GV_MAX_DEVICES];
+    gv_worker workers[GV_MAX_DEVICES * GV_BACKEND_COUNT];
+} gv_run_state;
+
+void gv_test_cards(gv_run_state *run);
+void gv_test_links(gv_run_state *run);
+void gv_measure_suspects_again(gv_run_state *run);
+void gv_judge_speeds(gv_run_state *run);
+
+#endif

@@ -1,0 +1,4 @@
+KERNEL(1) count(GLOBAL uint *counter)
+{
+    *counter += 1;
+}
