@@ -1,4 +1,4 @@
-/* The node that the simulated driver and the OpenCL layer pretend to be. tests/README.md has the format. */
+/* The node that the simulated driver and the OpenCL layer pretend to be. docs/testing.md has the format. */
 #ifndef SIM_SCENARIO_H
 #define SIM_SCENARIO_H
 
