@@ -9,7 +9,7 @@ static void nvcc(int major, const char *words)
 {
     write_file("k.cu", "__global__ void k(int *p) { *p = 1; }\nvoid go() { k<<<1, 1>>>(0); }\n");
     write_file("other.cu", "__global__ void other(int *p) { *p = 2; }\n");
-    write_file("main.cu", "void go();\nint main() { go(); }\n");
+    write_file("main.cu", "void go();\nint main(int argc, char **) { if (argc > 1) go(); }\n");
     outcome built = finish(start(text("%s/nvcc%d/bin/nvcc", TOOLS_DIR, major), words, "nvcc"), "nvcc");
     ck_assert_msg(built.status == 0, "%s", built.err);
 }

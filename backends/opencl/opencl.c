@@ -112,6 +112,9 @@ static void opencl_compile(void *context, const char *source)
 static void opencl_unload(void *context)
 {
     opencl_context *self = context;
+    /* After an error, work may still be queued, and PoCL crashes if the process ends while it compiles. */
+    if (self->queue)
+        GV_CL(self->error, clFinish, self->queue);
     while (self->kernel_count)
         GV_CL(self->error, clReleaseKernel, self->kernels[--self->kernel_count]);
     if (self->program)
