@@ -80,6 +80,21 @@ START_TEST(a_probe_rings)
     assert_contains(result.out, faults[_i].says);
 }
 
+/* The driver calls that only the probes make. driver_errors has the rest. */
+static const char *const calls[][2] = {{"cuMemAllocHost_v2", "transfer"},
+                                       {"cuMemFreeHost", "transfer"},
+                                       {"cuMemGetInfo_v2", "memory --set memory.mib=0"},
+                                       {"cuDeviceCanAccessPeer", "peer,fma"},
+                                       {"cuCtxEnablePeerAccess", "peer,fma"},
+                                       {"cuMemcpyPeer", "peer,fma"}};
+
+START_TEST(a_failing_call_neither_passes_nor_leaks)
+{
+    simulate(text("[node]\nfault = error\nat = %s\nnth = 1\ncode = 999\n[card0]\n" V100 "[card1]\n" V100,
+                  calls[_i][0]));
+    assert_fault(gpuvet(RUN "--workload %s", calls[_i][1]), 14, "driver.refused");
+}
+
 START_TEST(an_absent_library_is_a_listed_skip)
 {
     use_layer("[node]\nopencl = 2\n");
@@ -96,5 +111,6 @@ SUITE(probes)
     tcase_add_test(cases, cards_take_turns_at_transfers);
     tcase_add_test(cases, memory_takes_most_of_what_is_free_unless_the_card_is_shared);
     ADD_EACH(a_probe_rings, faults);
+    ADD_EACH(a_failing_call_neither_passes_nor_leaks, calls);
     tcase_add_test(cases, an_absent_library_is_a_listed_skip);
 }
