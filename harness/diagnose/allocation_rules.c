@@ -54,11 +54,20 @@ static bool check_grant(gv_findings *findings, const gv_inventory *inventory)
     return false;
 }
 
+/* Only the scheduler's word can convict a node. Where a mask of numbers is all there is, a user may have
+ * typed it. */
+static bool vouched_for(const gv_grant *grant)
+{
+    const gv_mask *mask = &grant->mask;
+    bool uuids = mask->wanted && !mask->numeric && mask->problem != GV_MASK_INVALID;
+    return grant->state == GV_GRANTED && (grant->count || grant->shared || uuids);
+}
+
 /* A mask that looks as the scheduler would set it is not at fault when it names a card that has gone. */
 static bool schedulers_own(const gv_grant *grant)
 {
-    return grant->state == GV_GRANTED && (!grant->count || strcmp(grant->mask_text, grant->list) == 0 ||
-                                          (!grant->mask.renumbered && grant->mask.wanted <= grant->count));
+    return vouched_for(grant) && (!grant->count || strcmp(grant->mask_text, grant->list) == 0 ||
+                                  (!grant->mask.renumbered && grant->mask.wanted <= grant->count));
 }
 
 static bool check_mask(gv_findings *findings, const gv_inventory *inventory)
@@ -122,7 +131,7 @@ static gv_code why_no_card(const gv_inventory *inventory)
     const gv_system *system = &facts->system;
     const gv_grant *grant = &inventory->grant;
     gv_error_kind cuda = facts->backends[GV_CUDA].error.kind;
-    bool host_has_cards = system->pci_cards || grant->state == GV_GRANTED;
+    bool host_has_cards = system->pci_cards || vouched_for(grant);
     bool silent = cuda == GV_FINE || cuda == GV_E_ABSENT || cuda == GV_E_NO_DEVICE;
     const struct {
         bool applies;
@@ -177,7 +186,9 @@ static void check_count(gv_findings *findings, const gv_inventory *inventory, si
                       !facts->system.container;
     bool dropped = *facts->system.pci_lost && !ours_lost;
     json_t *finding = NULL;
-    if (found < due || (whole_host && (found < expect || dropped)))
+    if (found < due && !dropped && !vouched_for(grant))
+        finding = about_mask(findings, GV_F_MASK_INVALID, inventory);
+    else if (found < due || (whole_host && (found < expect || dropped)))
         finding = about_job(findings, dropped ? GV_F_DEVICE_LOST : GV_F_DEVICE_MISSING, inventory);
     else if (found < expect)
         finding = about_job(findings, GV_F_DEVICE_TOO_FEW, inventory);
