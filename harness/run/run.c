@@ -61,7 +61,7 @@ static void conclude(gv_run_state *run)
         const char *id = gv_string(device, "id");
         const json_t *skip = json_array_get(json_object_get(device, "skipped"), 0);
         bool measured = json_array_size(json_object_get(device, "measurements"));
-        if (!gv_verdict_of(findings, id) && (!measured || gv_interrupt()) && skip)
+        if (!gv_verdict_of(findings, id) && (!measured || (gv_interrupt() && skip)))
             gv_find(findings, gv_interrupt() ? GV_F_RUN_INTERRUPTED : GV_F_RUN_NOTHING, id, "%s on %s: %s",
                     gv_string(skip, "workload"), gv_string(skip, "backend"), gv_string(skip, "reason"));
         json_object_set_new(device, "verdict", json_string(gv_verdict_name(gv_verdict_of(findings, id))));
