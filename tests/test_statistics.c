@@ -124,8 +124,18 @@ START_TEST(slow_cards_are_caught)
     ck_assert(loss < 0.15 || alone >= 0.99);
 }
 
+START_TEST(a_fleeting_sample_on_a_cpu_cannot_convict)
+{
+    json_t *cpu = json_pack("{ss}", "kind", "cpu");
+    json_t *measurement = json_pack("{ss s{sf}}", "workload", "lbm", "seconds", "sample", _i ? 1.0 : 1e-5);
+    ck_assert_int_eq(gv_bound_of(cpu, measurement), _i ? GV_BY_MEMORY : GV_BY_NEIGHBOURS);
+    json_decref(cpu);
+    json_decref(measurement);
+}
+
 SUITE(statistics)
 {
+    tcase_add_loop_test(cases, a_fleeting_sample_on_a_cpu_cannot_convict, 0, 2);
     ADD_EACH(healthy_nodes_are_left_alone, model_sizes);
     tcase_add_loop_test(cases, slow_cards_are_caught, 0, (int)(GV_COUNT(ailments) * GV_COUNT(wards)));
 }
