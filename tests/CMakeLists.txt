@@ -15,9 +15,12 @@ target_link_libraries(gpuvet-benchmark PRIVATE gpuvet_core)
 add_executable(gpuvet-fuzz EXCLUDE_FROM_ALL fuzz.c parsers.c)
 target_link_libraries(gpuvet-fuzz PRIVATE gpuvet_core -fsanitize=fuzzer)
 
+# Compiled kernels, shared by the builds of one checkout.
+set(cache "${GPUVET_TOOLS}/cache")
+
 # What a test may need: have_<name> is a file that shows it, and env_<name> what the test then runs with.
 set(have_pocl /etc/OpenCL/vendors/pocl.icd)
-set(env_pocl "OCL_ICD_VENDORS=${have_pocl}" "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl-cache")
+set(env_pocl "OCL_ICD_VENDORS=${have_pocl}" "POCL_CACHE_DIR=${cache}/pocl")
 set(have_intel "${GPUVET_TOOLS}/intel/.packages")
 set(env_intel "OCL_ICD_VENDORS=${GPUVET_TOOLS}/intel/etc/OpenCL/vendors"
   "LD_LIBRARY_PATH=${GPUVET_TOOLS}/intel/lib/intel-ocl-cpu:${GPUVET_TOOLS}/intel/lib")

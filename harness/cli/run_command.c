@@ -130,7 +130,7 @@ static gv_verdict run(const gv_arguments *arguments, gv_error *error)
     if (!result)
         return error->kind == GV_E_NO_MEMORY ? GV_EXIT_FAILURE : GV_EXIT_USAGE;
 
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     bool saved = gv_save_result(result, out, path, error);
     if (arguments->json) {
         gv_write_json(result, stdout);

@@ -206,8 +206,7 @@ void gv_check_allocation(gv_findings *findings, const gv_inventory *inventory, b
 {
     const gv_error *unread = &inventory->facts->system.error;
     if (unread->kind)
-        gv_find(findings, unread->kind == GV_E_HUNG ? GV_F_WORKER_HUNG : GV_F_RUN_HOST_ERROR, NULL,
-                "reading the host's files: %s", unread->text);
+        gv_find(findings, GV_F_RUN_HOST_ERROR, NULL, "reading the host's files: %s", unread->text);
     if (unread->kind || !check_grant(findings, inventory) || !check_mask(findings, inventory))
         return;
     if (!gv_granted_gpus(inventory)) {

@@ -36,9 +36,10 @@ json_t *gv_describe_context(const gv_inventory *inventory)
     const gv_facts *facts = inventory->facts;
     const gv_grant *grant = &inventory->grant;
     char stamp[32], module[256];
-    time_t now = time(NULL);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     struct tm utc;
-    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now.tv_sec, &utc));
     json_t *modules = json_array(), *libraries = json_array();
     GV_EACH(module, gv_variable(facts, "LOADEDMODULES"), ":")
         json_array_append_new(modules, gv_json_text(module));
@@ -48,8 +49,9 @@ json_t *gv_describe_context(const gv_inventory *inventory)
     json_t *job =
         grant->job ? json_pack("{ss ss}", "scheduler", gv_schedulers[grant->scheduler].name, "id", grant->job)
                    : json_null();
-    return json_pack("{ss ss so so so so}", "gpuvet", GV_VERSION, "time", stamp, "host",
-                     gv_json_text(facts->host), "job", job, "modules", modules, "libraries", libraries);
+    return json_pack("{ss ss si so so so so}", "gpuvet", GV_VERSION, "time", stamp, "microsecond",
+                     (int)(now.tv_nsec / 1000), "host", gv_json_text(facts->host), "job", job, "modules",
+                     modules, "libraries", libraries);
 }
 
 json_t *gv_describe_host(const gv_inventory *inventory)

@@ -24,6 +24,12 @@ const char *gv_variable(const gv_facts *facts, const char *name)
     return json_string_value(json_object_get(facts->environment, name));
 }
 
+const char *gv_node_name(const gv_facts *facts)
+{
+    const char *named = gv_variable(facts, "SLURMD_NODENAME");
+    return named && *named ? named : facts->host;
+}
+
 size_t gv_reachable_cards(const gv_facts *facts)
 {
     size_t count = 0;

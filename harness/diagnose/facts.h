@@ -48,6 +48,8 @@ void gv_facts_free(gv_facts *facts);
 
 /* NULL when it was not set. */
 const char *gv_variable(const gv_facts *facts, const char *name);
+/* The scheduler's name for this host. */
+const char *gv_node_name(const gv_facts *facts);
 /* Whole NVIDIA cards that this process can open, whatever the mask. */
 size_t gv_reachable_cards(const gv_facts *facts);
 /* A library's entry in a survey; an empty one if it was not loaded. */

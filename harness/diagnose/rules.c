@@ -6,7 +6,8 @@
 
 gv_findings gv_findings_for(const gv_inventory *inventory)
 {
-    return (gv_findings){json_array(), &gv_schedulers[inventory->grant.scheduler], inventory->facts->host};
+    return (gv_findings){json_array(), &gv_schedulers[inventory->grant.scheduler],
+                         gv_node_name(inventory->facts)};
 }
 
 bool gv_check_card(gv_findings *findings, const gv_inventory *inventory, const gv_card *card)

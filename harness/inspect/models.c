@@ -1,5 +1,5 @@
 #include "harness/inspect/models.h"
-#include "harness/results/store.h"
+#include "harness/results/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ void gv_models_from_inventory(gv_models *models, const gv_inventory *inventory)
                                              facts->backends[GV_CUDA].toolkit.driver_version)
                               : NULL;
         if (model)
-            avoid_host(model, &gv_schedulers[inventory->grant.scheduler], facts->host);
+            avoid_host(model, &gv_schedulers[inventory->grant.scheduler], gv_node_name(facts));
     }
 }
 
@@ -73,13 +73,13 @@ static void add_result(void *models, const json_t *result)
                               ? gv_model_for(models, gv_string(device, "name"), (int)arch, driver_of(result))
                               : NULL;
         if (model)
-            avoid_host(model, scheduler, gv_string(result, "host"));
+            avoid_host(model, scheduler, gv_node_of(result, device));
     }
 }
 
 bool gv_models_from_results(gv_models *models, const char *path, gv_error *error)
 {
-    if (!gv_each_result(path, add_result, NULL, models, error))
+    if (!gv_each_result(path, &(gv_reader){.visit = add_result, .user = models}, error))
         return false;
     if (models->count == GV_MAX_MODELS)
         return gv_refuse(error, "fewer than %d kinds of card can be judged at once", GV_MAX_MODELS);

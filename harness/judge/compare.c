@@ -73,11 +73,16 @@ static bool compare_work(comparison *self, json_t *device, const char *key, cons
     gv_contrast contrast = add_pair(self, device, now, earlier[side], then, side ? "model" : "card");
     if (bound == GV_BY_MEMORY || bound == GV_BY_COMPUTE)
         gv_mark_judged(device, "baseline");
-    if (contrast.slower && bound != GV_NOT_A_SPEED)
-        gv_convict(self->court, self->software_changed ? GV_F_SPEED_REGRESSION : GV_F_SPEED_BELOW_BASELINE,
-                   device, measurement, gv_number(json_object_get(earlier[side], "device"), "power_limit_mw"),
-                   "%.2f of %s earlier speed (95%%: %.2f to %.2f)", contrast.ratio,
-                   side ? "its model's" : "its", contrast.low, contrast.high);
+    if (!contrast.slower || bound == GV_NOT_A_SPEED)
+        return true;
+    gv_figure figure = gv_summon(self->court, device, measurement),
+              usual = gv_figure_of(json_object_get(earlier[side], "device"),
+                                   json_object_get(then, "measurement"), "");
+    gv_convict(self->court->suspects,
+               self->software_changed ? GV_F_SPEED_REGRESSION : GV_F_SPEED_BELOW_BASELINE, &figure,
+               (gv_usual){usual.limit_mw, self->software_changed ? 0 : usual.seen.sm_mhz},
+               "%.2f of %s earlier speed (95%%: %.2f to %.2f)", contrast.ratio, side ? "its model's" : "its",
+               contrast.low, contrast.high);
     return true;
 }
 

@@ -3,46 +3,12 @@
 
 #include <string.h>
 
-static bool same_result(const json_t *a, const json_t *b)
-{
-    return a && gv_is(a, "check", gv_string(b, "check")) && gv_is(a, "digest", gv_string(b, "digest"));
-}
-
 /* The same work on a card of the same model and runtime, or NULL. */
 static const json_t *counterpart(const json_t *peer, const json_t *device, const gv_name *work)
 {
     bool alike = strcmp(gv_model_key(peer).text, gv_model_key(device).text) == 0 &&
                  gv_is(peer, "runtime", gv_string(device, "runtime"));
     return alike ? gv_find_work(peer, work) : NULL;
-}
-
-/* How often cards of this one's model gave this very result: on its backend, or on any. */
-static size_t votes(const json_t *devices, const json_t *device, const json_t *measurement, bool any_backend)
-{
-    size_t count = 0, i = 0;
-    const json_t *peer = NULL;
-    gv_name work = gv_work_key(measurement);
-    json_array_foreach(devices, i, peer) {
-        const json_t *theirs = counterpart(peer, device, &work);
-        count += same_result(theirs, measurement) +
-                 (any_backend && theirs && same_result(gv_other_backend(peer, theirs), measurement));
-    }
-    return count;
-}
-
-/* A like card's differing digest that has at least as much support. In a tie both cards are suspect. */
-static const json_t *outvoted_by(const json_t *devices, const json_t *device, const json_t *measurement)
-{
-    size_t i = 0;
-    const json_t *peer = NULL;
-    gv_name work = gv_work_key(measurement);
-    json_array_foreach(devices, i, peer) {
-        const json_t *theirs = counterpart(peer, device, &work);
-        if (gv_is(theirs, "check", "passed") && !same_result(theirs, measurement) &&
-            votes(devices, peer, theirs, true) >= votes(devices, device, measurement, true))
-            return theirs;
-    }
-    return NULL;
 }
 
 /* True also if none was run: a library alone cannot convict a card. */
@@ -97,17 +63,13 @@ static void judge_one(gv_findings *findings, const json_t *devices, const json_t
                       const json_t *measurement)
 {
     const char *id = gv_string(device, "id"), *digest = gv_string(measurement, "digest");
-    const json_t *across = gv_other_backend(device, measurement),
-                 *rival = outvoted_by(devices, device, measurement);
+    const json_t *across = gv_other_backend(device, measurement);
     double uncorrected = gv_number(json_object_get(measurement, "telemetry"), "ecc_uncorrected");
     gv_name title = gv_work_title(measurement);
     if (uncorrected > 0)
         gv_find(findings, GV_F_ECC_UNCORRECTABLE, id, "NVML counted %.0f during %s", uncorrected, title.text);
     if (!gv_is(measurement, "check", "passed"))
         report_wrong(findings, whose_error(devices, device, measurement), device, measurement);
-    else if (rival)
-        gv_find(findings, GV_F_DIGEST_DIFFERS, id, "%s: digest %s, where %zu like card(s) gave %s",
-                title.text, digest, votes(devices, device, rival, false), gv_string(rival, "digest"));
     else if (gv_is(across, "check", "passed") && !gv_is(across, "digest", digest) &&
              strcmp(gv_string(measurement, "backend"), gv_string(across, "backend")) < 0)
         gv_find(findings, GV_F_DIGEST_BACKENDS, id, "%s: %s, and on %s %s", title.text, digest,

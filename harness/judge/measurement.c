@@ -1,7 +1,16 @@
 #include "harness/judge/measurement.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+gv_name gv_card_key(const char *id, const char *node)
+{
+    /* Only a UUID is unique beyond its node. */
+    gv_name key;
+    GV_SET(key.text, "%s|%s", id, gv_starts_with(id, "GPU-") || gv_starts_with(id, "MIG-") ? "" : node);
+    return key;
+}
 
 gv_name gv_model_key(const json_t *device)
 {
@@ -12,24 +21,54 @@ gv_name gv_model_key(const json_t *device)
     return key;
 }
 
-gv_name gv_work_key(const json_t *measurement)
+gv_name gv_work_name(const json_t *measurement)
 {
-    gv_name key = {""};
-    GV_SET(key.text, "%s|%s|%.0f|", gv_string(measurement, "workload"), gv_string(measurement, "backend"),
-           gv_number(measurement, "revision"));
-    size_t used = strlen(key.text);
-    json_dumpb(json_object_get(measurement, "params"), key.text + used, sizeof key.text - used - 1,
-               JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(9));
-    return key;
+    gv_name name;
+    const char *variant = gv_string(json_object_get(measurement, "params"), "variant");
+    GV_SET(name.text, "%s%s%s", gv_string(measurement, "workload"), *variant ? " " : "", variant);
+    return name;
 }
 
 gv_name gv_work_title(const json_t *measurement)
 {
-    gv_name title;
-    const char *variant = gv_string(json_object_get(measurement, "params"), "variant");
-    GV_SET(title.text, "%s%s%s on %s", gv_string(measurement, "workload"), *variant ? " " : "", variant,
-           gv_string(measurement, "backend"));
+    gv_name title = gv_work_name(measurement);
+    GV_APPEND(title.text, " on %s", gv_string(measurement, "backend"));
     return title;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+gv_name gv_work_params(const json_t *measurement)
+{
+    json_t *params = json_object_get(measurement, "params"), *value = NULL;
+    const char *keys[4 * GV_MAX_PARAMS], *key = NULL;
+    size_t count = 0;
+    json_object_foreach(params, key, value)
+        if (count < GV_COUNT(keys) && strcmp(key, "variant") != 0)
+            keys[count++] = key;
+    qsort(keys, count, sizeof *keys, by_text);
+    gv_name words = {""};
+    for (size_t i = 0; i < count; i++) {
+        value = json_object_get(params, keys[i]);
+        if (json_is_integer(value))
+            GV_APPEND(words.text, "%s=%" JSON_INTEGER_FORMAT " ", keys[i], json_integer_value(value));
+        else if (json_is_real(value))
+            GV_APPEND(words.text, "%s=%.9g ", keys[i], json_real_value(value));
+        else
+            GV_APPEND(words.text, "%s=%s ", keys[i], gv_string(params, keys[i]));
+    }
+    GV_APPEND(words.text, "revision=%u", gv_count(measurement, "revision"));
+    return words;
+}
+
+gv_name gv_work_key(const json_t *measurement)
+{
+    gv_name key = gv_work_title(measurement);
+    GV_APPEND(key.text, " %s", gv_work_params(measurement).text);
+    return key;
 }
 
 const gv_workload *gv_workload_of(const json_t *measurement)
@@ -71,7 +110,6 @@ gv_allowance gv_allowance_of(const json_t *device, const json_t *measurement)
 
 bool gv_read_speed(const json_t *measurement, gv_reading *reading)
 {
-
     const json_t *samples = json_object_get(measurement, "samples");
     const gv_workload *workload = gv_workload_of(measurement);
     double values[GV_MAX_VALUES], median = gv_number(measurement, "median");

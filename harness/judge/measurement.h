@@ -11,8 +11,13 @@ typedef struct {
 } gv_name;
 
 /* Keys that are equal just when two things are alike. */
+gv_name gv_card_key(const char *id, const char *node);
 gv_name gv_model_key(const json_t *device);
 gv_name gv_work_key(const json_t *measurement);
+/* As "lbm" or "transfer to-pinned". */
+gv_name gv_work_name(const json_t *measurement);
+/* As "seed=1 size=256 revision=1". */
+gv_name gv_work_params(const json_t *measurement);
 /* As "lbm on cuda" or "transfer to-pinned on cuda". */
 gv_name gv_work_title(const json_t *measurement);
 

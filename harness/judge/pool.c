@@ -1,5 +1,5 @@
 #include "harness/judge/pool.h"
-#include "harness/results/store.h"
+#include "harness/results/reader.h"
 
 #include <string.h>
 
@@ -60,17 +60,14 @@ void gv_pool_add(gv_pool *pool, const json_t *result)
     pool->results++;
     add_software(pool->software, result);
     json_array_foreach(json_object_get(result, "devices"), i, device) {
-        /* Only a UUID is unique beyond its host. */
-        const char *id = gv_string(device, "id");
-        gv_name key;
-        GV_SET(key.text, "%s|%s", id,
-               gv_starts_with(id, "GPU-") || gv_starts_with(id, "MIG-") ? "" : gv_string(result, "host"));
-        json_t *card = gv_member(pool->cards, key.text, json_object);
+        const char *id = gv_string(device, "id"), *node = gv_node_of(result, device);
+        json_t *card = gv_member(pool->cards, gv_card_key(id, node).text, json_object);
         add_device(card, device);
         add_device(gv_member(pool->models, gv_model_key(device).text, json_object), device);
-        json_object_set(card, "host", json_object_get(result, "host"));
+        json_object_set_new(card, "host", json_string(node));
         json_array_foreach(json_object_get(result, "findings"), f, finding)
-            if (gv_is(finding, "severity", "fault") && gv_is(finding, "device", id))
+            if (gv_is(finding, "severity", "fault") && gv_is(finding, "device", id) &&
+                strcmp(gv_node_of(result, finding), node) == 0)
                 json_array_append(gv_member(card, "faults", json_array), finding);
     }
     json_array_foreach(json_object_get(result, "findings"), f, finding)
@@ -82,7 +79,6 @@ typedef struct {
     gv_pool *pool;
     char key[128];
     const char *value; /* NULL for any */
-    gv_findings *findings;
 } loading;
 
 static void take_result(void *user, const json_t *result)
@@ -92,22 +88,16 @@ static void take_result(void *user, const json_t *result)
         gv_pool_add(job->pool, result);
 }
 
-static void take_damage(void *user, const gv_error *error)
-{
-    const loading *job = user;
-    gv_add_evidence(gv_find_once(job->findings, GV_F_INPUT_UNREADABLE, NULL, NULL), "%s", error->text);
-}
-
 bool gv_pool_load(gv_pool *pool, const char *path, const char *label, gv_findings *findings, gv_error *error)
 {
-    loading job = {.pool = pool, .findings = findings};
+    loading job = {.pool = pool};
     if (label && !strchr(label, '='))
         return gv_refuse(error, "a side is chosen by a label, as KEY=VALUE, not '%.80s'", label);
     if (label) {
         GV_SET(job.key, "%.*s", (int)strcspn(label, "="), label);
         job.value = strchr(label, '=') + 1;
     }
-    return gv_each_result(path, take_result, take_damage, &job, error);
+    return gv_each_result(path, &(gv_reader){.visit = take_result, .user = &job, .unread = findings}, error);
 }
 
 gv_estimate gv_group_estimate(const json_t *group, gv_allowance allowance)

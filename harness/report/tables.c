@@ -1,5 +1,5 @@
 #include "harness/report/tables.h"
-#include "backends/backend.h"
+#include "harness/judge/measurement.h"
 
 #include <string.h>
 
@@ -75,21 +75,13 @@ void gv_print_inspection(const json_t *document)
                                                : "does not run");
 }
 
-static gv_cell row_name(const json_t *measurement)
-{
-    gv_cell name;
-    GV_SET(name.text, "%s %s", gv_string(measurement, "workload"),
-           gv_string(json_object_get(measurement, "params"), "variant"));
-    return name;
-}
-
 /* The first measurement in the same row as `like`, on a backend. NULL stands for any. */
 static const json_t *find_entry(const json_t *device, const json_t *like, const char *backend)
 {
     size_t i = 0;
     const json_t *entry = NULL;
     json_array_foreach(json_object_get(device, "measurements"), i, entry)
-        if ((!like || strcmp(row_name(entry).text, row_name(like).text) == 0) &&
+        if ((!like || strcmp(gv_work_name(entry).text, gv_work_name(like).text) == 0) &&
             (!backend || gv_is(entry, "backend", backend)))
             return entry;
     return NULL;
@@ -103,7 +95,7 @@ static void print_figures(const json_t *device)
     char line[256] = "";
 #define CELLS "  %10s  %6s  %-6s  %-16s"
     json_array_foreach(json_object_get(device, "measurements"), m, measurement)
-        width = (int)gv_max((size_t)width, strlen(row_name(measurement).text));
+        width = (int)gv_max((size_t)width, strlen(gv_work_name(measurement).text));
     for (size_t b = 0; b < GV_BACKEND_COUNT; b++)
         if (find_entry(device, NULL, gv_backends[b]->name))
             GV_APPEND(line, CELLS, gv_backends[b]->title, "% peak", "check", "digest");
@@ -121,7 +113,7 @@ static void print_figures(const json_t *device)
                           gv_is(cell, "check", "failed") ? "WRONG" : gv_string(cell, "check"),
                           gv_string(cell, "digest"));
         }
-        say("  %-*s  %-8s%s", width, row_name(measurement).text, gv_string(measurement, "unit"), line);
+        say("  %-*s  %-8s%s", width, gv_work_name(measurement).text, gv_string(measurement, "unit"), line);
     }
 }
 
@@ -144,7 +136,7 @@ void gv_print_comparison(const json_t *comparison)
             say("  %-22s  %-7s  %-8s  %10s  %10s  %5s  %s", "workload", "backend", "unit", "before", "after",
                 "speed", "95% interval");
         }
-        say("  %-22s  %-7s  %-8s  %10.1f  %10.1f  %5.2f  %.2f to %.2f%s", row_name(entry).text,
+        say("  %-22s  %-7s  %-8s  %10.1f  %10.1f  %5.2f  %.2f to %.2f%s", gv_work_name(entry).text,
             gv_string(entry, "backend"), gv_string(entry, "unit"), gv_number(entry, "before"),
             gv_number(entry, "after"), gv_number(entry, "ratio"), gv_number(entry, "low"),
             gv_number(entry, "high"),

@@ -97,6 +97,16 @@ void gv_add_evidence(json_t *finding, const char *format, ...)
     va_end(values);
 }
 
+bool gv_has_evidence(const json_t *finding, const char *start)
+{
+    size_t i = 0;
+    const json_t *line = NULL;
+    json_array_foreach(json_object_get(finding, "evidence"), i, line)
+        if (json_is_string(line) && gv_starts_with(json_string_value(line), start))
+            return true;
+    return false;
+}
+
 void gv_set_fix(json_t *finding, const char *format, ...)
 {
     va_list values;

@@ -47,6 +47,7 @@ json_t *gv_find(gv_findings *findings, gv_code code, const char *device, const c
  * none. */
 json_t *gv_find_once(gv_findings *findings, gv_code code, const char *device, const char *first_evidence);
 void gv_add_evidence(json_t *finding, const char *format, ...) GV_PRINTF(2);
+bool gv_has_evidence(const json_t *finding, const char *start);
 /* Replaces the catalogue's fix with one that has the particulars. */
 void gv_set_fix(json_t *finding, const char *format, ...) GV_PRINTF(2);
 

@@ -1,5 +1,6 @@
 #include "harness/run/record.h"
 #include "harness/judge/measurement.h"
+#include "harness/results/telemetry.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,34 +17,6 @@ static json_t *params_of(const gv_workload *workload, const gv_task *task)
     json_object_set_new(params, "seed", json_integer(task->seed));
     json_object_set_new(params, "shape", json_string(task->cpu_shape ? "cpu" : "gpu"));
     return params;
-}
-
-static json_t *telemetry_of(const gv_telemetry *seen)
-{
-    const struct {
-        const char *name;
-        unsigned value;
-    } members[] = {{"readings", seen->readings},
-                   {"sm_mhz", seen->sm_mhz},
-                   {"max_sm_mhz", seen->max_sm_mhz},
-                   {"memory_mhz", seen->memory_mhz},
-                   {"celsius", seen->celsius},
-                   {"power_mw", seen->milliwatts},
-                   {"power_limit_mw", seen->limit_milliwatts},
-                   {"link_generation", seen->link_generation},
-                   {"link_width", seen->link_width},
-                   {"max_link_generation", seen->max_link_generation},
-                   {"max_link_width", seen->max_link_width},
-                   {"clock_reasons", seen->reasons},
-                   {"slowed_readings", seen->slowed},
-                   {"other_processes", seen->others},
-                   {"ecc_corrected", seen->corrected},
-                   {"ecc_uncorrected", seen->uncorrected}};
-    json_t *telemetry = seen->readings ? json_object() : NULL;
-    for (size_t i = 0; i < GV_COUNT(members) && telemetry; i++)
-        if (members[i].value)
-            json_object_set_new(telemetry, members[i].name, json_integer(members[i].value));
-    return telemetry;
 }
 
 /* In the workload's unit; 0 if it is not known. A PCIe 3 lane carries 0.985 GB/s, and each generation doubles
@@ -81,7 +54,7 @@ static json_t *measurement_of(const json_t *device, const gv_worker *worker, siz
         taken->seconds[GV_TRANSFER], "kernel", taken->seconds[GV_KERNEL], "check", taken->seconds[GV_HOST]);
     json_object_set_new(json_object_get(measurement, "seconds"), "sample", json_real(taken->sample_seconds));
     json_object_set_new(measurement, "bytes", json_integer((json_int_t)taken->bytes));
-    json_object_set_new(measurement, "telemetry", telemetry_of(&taken->telemetry));
+    json_object_set_new(measurement, "telemetry", gv_telemetry_to_json(&taken->telemetry));
     double peak = peak_of(device, workload, &taken->telemetry),
            asked = worker->assignment.plan->stepped_down_from[w];
     if (peak > 0)

@@ -4,6 +4,8 @@
 
 #include "backends/base.h"
 
+#include <stdio.h>
+
 /* Creates a folder with its parents if need be, and proves that a file can be made in it. */
 bool gv_prepare_folder(const char *path, gv_error *error);
 
@@ -12,5 +14,12 @@ char *gv_read_text(const char *path, size_t limit, gv_error *error);
 
 /* The text after its byte-order mark, if it has one. */
 const char *gv_skip_mark(const char *text);
+
+/* Writes a file whole or not at all. */
+typedef void gv_writer(const void *subject, FILE *to);
+bool gv_write_file(const char *path, gv_writer *write, const void *subject, gv_error *error);
+
+/* For names that nobody else has: containers repeat host names and process numbers. */
+uint64_t gv_chance(void);
 
 #endif

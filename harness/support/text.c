@@ -1,6 +1,7 @@
 #include "harness/support/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -77,6 +78,34 @@ bool gv_parse_number(const char *what, const char *text, double least, double mo
     return true;
 }
 
+bool gv_parse_duration(const char *what, const char *text, double unit, double most, double *seconds,
+                       gv_error *error)
+{
+    static const struct {
+        const char *spellings;
+        double seconds;
+    } units[] = {{"s sec secs second seconds", 1},
+                 {"m min mins minute minutes", 60},
+                 {"h hr hrs hour hours", 3600},
+                 {"d day days", 86400}};
+    char *end = NULL, spelling[8];
+    double number = strtod(text, &end);
+    size_t colons = 0;
+    for (; *end == ':' && isdigit((unsigned char)end[1]); colons++)
+        number = 60 * number + (double)strtoul(end + 1, &end, 10);
+    /* 1:30 is minutes to Slurm and hours to most people, so it is refused. */
+    double scale = *end ? 0 : colons == 2 ? 1 : colons ? 0 : unit;
+    for (size_t i = 0; i < GV_COUNT(units) && !colons; i++)
+        GV_EACH(spelling, units[i].spellings, " ")
+            scale = strcasecmp(end + strspn(end, " "), spelling) == 0 ? units[i].seconds : scale;
+    if (!(number * scale > 0 && number * scale <= most))
+        return gv_refuse(error,
+                         "%s needs a time such as 90s, 10m, 2h or 01:30:00, of at most %g hours, not '%.80s'",
+                         what, most / 3600, text);
+    *seconds = number * scale;
+    return true;
+}
+
 bool gv_next_item(const char **list, const char *separators, char *item, size_t size)
 {
     if (!*list)
@@ -131,6 +160,12 @@ const char *gv_string(const json_t *object, const char *key)
 double gv_number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
+}
+
+unsigned gv_count(const json_t *object, const char *key)
+{
+    double number = gv_number(object, key);
+    return number > 0 && number <= UINT_MAX ? (unsigned)number : 0;
 }
 
 bool gv_is(const json_t *object, const char *key, const char *value)

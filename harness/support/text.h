@@ -2,7 +2,7 @@
 #ifndef GV_TEXT_H
 #define GV_TEXT_H
 
-#include "backends/base.h"
+#include "harness/support/memory.h"
 
 #include <jansson.h>
 
@@ -17,6 +17,10 @@ int gv_choose(const char *what, const char *word, const char *const *choices, si
 
 bool gv_parse_number(const char *what, const char *text, double least, double most, bool whole, double *value,
                      gv_error *error);
+
+/* Seconds, from text such as 90, 90s, 10m, 1.5h, 2d or 01:30:00. A bare number counts `unit` seconds each. */
+bool gv_parse_duration(const char *what, const char *text, double unit, double most, double *seconds,
+                       gv_error *error);
 
 /* Copies the next item of a list into `item` and advances, skipping empty ones. False at the end. */
 bool gv_next_item(const char **list, const char *separators, char *item, size_t size);
@@ -49,6 +53,8 @@ json_t *gv_member(json_t *object, const char *key, json_t *(*make)(void));
 /* A member as a string, or "". */
 const char *gv_string(const json_t *object, const char *key);
 double gv_number(const json_t *object, const char *key);
+/* A member as a count: 0 unless it is a number that fits. */
+unsigned gv_count(const json_t *object, const char *key);
 bool gv_is(const json_t *object, const char *key, const char *value);
 
 #endif

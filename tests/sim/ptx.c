@@ -269,7 +269,7 @@ static void compile(const char *source, const char *library)
 
 const sim_kernel *sim_load_ptx(const char *ptx)
 {
-    static const char build[] = __DATE__ __TIME__;
+    static const char build[] = SIM_TRANSLATOR;
     char library[PATH_MAX], source[PATH_MAX + 32], fresh[PATH_MAX + 32];
     snprintf(library, sizeof library, "%s/%016llx.so", SIM_CACHE,
              (unsigned long long)XXH64(ptx, strlen(ptx), XXH64(build, sizeof build, 0)));
