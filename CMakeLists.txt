@@ -30,8 +30,8 @@ if(NOT OPENCL_INCLUDE_DIR)
   message(FATAL_ERROR "gpuvet needs the OpenCL headers: run scripts/install-deps, or see README.md")
 endif()
 
-# Kernels and profiles are compiled in as the strings gv_text_<file name>.
-file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS kernels/*.cl configs/*.ini)
+# Kernels, profiles and other texts are compiled in as the strings gv_text_<file name>.
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS kernels/*.cl configs/*.ini harness/*.css harness/*.sh)
 foreach(file IN LISTS embedded_files)
   get_filename_component(name "${file}" NAME_WE)
   set(output "${PROJECT_BINARY_DIR}/embedded/${name}.c")

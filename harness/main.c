@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-static const gv_command *const commands[] = {&gv_run_command,     &gv_list_command, &gv_doctor_command,
-                                             &gv_inspect_command, &gv_exec_command, &gv_compare_command};
+static const gv_command *const commands[] = {&gv_run_command,     &gv_list_command,  &gv_doctor_command,
+                                             &gv_inspect_command, &gv_exec_command,  &gv_compare_command,
+                                             &gv_report_command,  &gv_sweep_command, &gv_health_command};
 
 static void print_overview(FILE *to)
 {

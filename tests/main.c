@@ -2,7 +2,7 @@
 #include "tests/support.h"
 
 enum {
-    MAX_SUITES = 32,
+    MAX_SUITES = 48,
     SKIPPED = 77
 };
 

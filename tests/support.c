@@ -36,9 +36,21 @@ void leave_scratch(void)
     if (device.backend)
         gv_device_close(&device);
     ck_assert_str_eq(read_file("node.ini.violations"), "");
+    ck_assert_msg(!count_files("*.violations"), "the simulated driver was misused: see %s", scratch);
     ck_assert_msg(!count_files("sanitizer.*"), "a sanitizer reported on a child process: see %s", scratch);
     json_decref(kept);
     nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *here(void)
+{
+    return scratch;
+}
+
+json_t *keep(json_t *value)
+{
+    json_array_append_new(kept, value);
+    return value;
 }
 
 char *text(const char *format, ...)
@@ -63,7 +75,7 @@ void write_file(const char *path, const char *contents)
 
 char *read_file(const char *path)
 {
-    char *contents = gv_read_text(path, 4 * GV_MIB, &(gv_error){0}),
+    char *contents = gv_read_text(path, 32 * GV_MIB, &(gv_error){0}),
          *copy = text("%s", contents ? contents : "");
     free(contents);
     return copy;
@@ -89,6 +101,8 @@ pid_t start(const char *program, const char *words, const char *tag)
     for (char *word; (word = strtok_r(rest, " ", &rest));) {
         for (char *c = word; (c = strchr(c, '~'));)
             *c = ' ';
+        for (char *c = word; (c = strchr(c, '^'));)
+            *c = '~';
         if (count == 1 && strchr(word, '=') && (*word == '_' || (*word >= 'A' && *word <= 'Z')))
             putenv(word);
         else
@@ -115,14 +129,29 @@ outcome finish(pid_t pid, const char *tag)
     return result;
 }
 
-outcome gpuvet(const char *format, ...)
+static outcome run_words(const char *program, const char *tag, const char *format, va_list values)
 {
     char words[4096];
+    vsnprintf(words, sizeof words, format, values);
+    return finish(start(program, words, tag), tag);
+}
+
+outcome gpuvet(const char *format, ...)
+{
     va_list values;
     va_start(values, format);
-    vsnprintf(words, sizeof words, format, values);
+    outcome result = run_words(BUILD_DIR "/gpuvet", "gpuvet", format, values);
     va_end(values);
-    return finish(start(BUILD_DIR "/gpuvet", words, "gpuvet"), "gpuvet");
+    return result;
+}
+
+outcome command(const char *program, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    outcome result = run_words(program, "command", format, values);
+    va_end(values);
+    return result;
 }
 
 json_t *at(const json_t *json, const char *path)
@@ -184,6 +213,13 @@ void simulate(const char *scenario)
     use_toolkit(12);
     if (!getenv("OPENCL_LAYERS"))
         setenv("OCL_ICD_VENDORS", text("%s/no-vendors", scratch), 1);
+}
+
+void simulate_node(const char *name, const char *cards)
+{
+    write_file(text("%s.ini", name),
+               text("[node]\nnumber = %d\n%s", (name[0] == 'v' ? 16 : 0) + name[1] - '0', cards));
+    setenv("GPUVET_SIM", text("%s/%%n.ini", scratch), 1);
 }
 
 void use_layer(const char *scenario)

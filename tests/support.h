@@ -24,6 +24,9 @@ void register_suite(const char *name, void (*fill)(TCase *cases));
 void enter_scratch(void);
 void leave_scratch(void);
 
+const char *here(void); /* the scratch folder */
+/* Takes over a value until the test ends. */
+json_t *keep(json_t *value);
 /* Text that lasts until the test ends. */
 char *text(const char *format, ...) GV_PRINTF(1);
 void write_file(const char *path, const char *contents);
@@ -40,7 +43,8 @@ typedef struct {
     json_t *json; /* standard output, if that is one JSON document */
 } outcome;
 
-/* `words` is split at spaces; it may start with NAME=VALUE words, and '~' stands for a space in a word. */
+/* `words` is split at spaces; it may start with NAME=VALUE words, '~' stands for a space in a word, and '^'
+ * for '~'. */
 pid_t start(const char *program, const char *words, const char *tag);
 outcome finish(pid_t pid, const char *tag);
 outcome gpuvet(const char *format, ...) GV_PRINTF(1);
@@ -65,11 +69,17 @@ json_t *finding(outcome result, const char *code);
 /* Asserts the exit status, and that the faults have exactly this code, or with NULL that there are none. */
 json_t *assert_fault(outcome result, int status, const char *code);
 
+/* Another program, to its end. */
+outcome command(const char *program, const char *format, ...) GV_PRINTF(2);
+
 /* Puts the simulated driver, and NVRTC 12, in front of the programs that the test starts. */
 void simulate(const char *scenario);
 void use_toolkit(int major);
 /* Puts the OpenCL layer over PoCL. Without it a simulated node has no OpenCL. */
 void use_layer(const char *scenario);
+/* For a node of tests/with-slurm, after simulate(). From then on each node needs a scenario of its own. */
+void simulate_node(const char *name, const char *cards);
+#define TITAN "model = titan-rtx\n"
 #define V100 "model = v100\n"
 #define UUID(card) "GPU-510" #card "00ed-dead-beef-0001-020304050607"
 

@@ -139,20 +139,15 @@ SUITE(stories)
 
 /* These run inside tests/with-slurm, which has two Titans on t1 and four V100s on v1. */
 
-static outcome slurm(const char *command, const char *words)
-{
-    return finish(start(command, words, "slurm"), "slurm");
-}
-
 /* Submits directives and a gpuvet command, and returns what that printed. The job's number goes to `job`. */
-static outcome batch(const char *directives, const char *command, const char **job)
+static outcome batch(const char *directives, const char *words, const char **job)
 {
     write_file("job.sh",
-               text("#!/bin/sh\n%s\n%s/gpuvet %s >job.out 2>job.err\n", directives, BUILD_DIR, command));
+               text("#!/bin/sh\n%s\n%s/gpuvet %s >job.out 2>job.err\n", directives, BUILD_DIR, words));
     outcome result = finish(start("sbatch", "--wait --parsable -o /dev/null job.sh", "submit"), "submit");
     ck_assert_msg(*result.out, "%s", result.err);
     *job = gv_trim(text("%s", result.out));
-    outcome printed = slurm("cat", "job.out");
+    outcome printed = command("cat", "job.out");
     printed.status = result.status;
     return printed;
 }
@@ -177,14 +172,13 @@ START_TEST(a_dead_directive_before_during_and_after_the_job)
 START_TEST(a_step_follows_its_grant_whatever_the_mask)
 {
     simulate("[card0]\n" V100 "[card1]\n" V100 "[card2]\n" V100 "[card3]\n" V100);
-    outcome plain = slurm("srun", "-p v100 --gres=gpu:2 " BUILD_DIR "/gpuvet doctor --json");
+    outcome plain = command("srun", "-p v100 --gres=gpu:2 " BUILD_DIR "/gpuvet doctor --json");
     assert_fault(plain, 0, NULL);
     ck_assert(gv_number(at(plain.json, "cards"), "granted") == 2 &&
               gv_number(at(plain.json, "cards"), "driver") == 4);
     const char *strayed = "-p v100 --gres=gpu:1 env CUDA_VISIBLE_DEVICES=3 " BUILD_DIR "/gpuvet";
-    assert_fault(slurm("srun", text("%s doctor --json", strayed)), 13, "mask.conflict");
-    ck_assert_str_eq(slurm("srun", text("%s exec -- printenv CUDA_VISIBLE_DEVICES", strayed)).out,
-                     UUID(0) "\n");
+    assert_fault(command("srun", "%s doctor --json", strayed), 13, "mask.conflict");
+    ck_assert_str_eq(command("srun", "%s exec -- printenv CUDA_VISIBLE_DEVICES", strayed).out, UUID(0) "\n");
     ck_assert_ptr_null(strchr(read_file("node.ini.touched"), '3'));
 }
 
@@ -214,8 +208,8 @@ START_TEST(a_script_passes_just_when_slurm_gives_it_a_gpu)
 {
     write_file("job.sh", text("#!/bin/sh\n%secho \"$SLURM_JOB_GPUS\" >got\n", headers[_i]));
     outcome judged = gpuvet("doctor --script job.sh");
-    if (slurm("sbatch", "--test-only job.sh").status == 0 &&
-        slurm("sbatch", "-o /dev/null job.sh").status == 0)
+    if (command("sbatch", "--test-only job.sh").status == 0 &&
+        command("sbatch", "-o /dev/null job.sh").status == 0)
         while (!*read_file("got"))
             usleep(20000);
     ck_assert_msg(judged.status == (*gv_trim(read_file("got")) ? 0 : 13), "%s", judged.out);

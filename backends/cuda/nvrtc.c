@@ -34,7 +34,7 @@ const void *gv_nvrtc_load(gv_toolkit *toolkit)
 {
     gv_error *error = &toolkit->error;
     char path[PATH_MAX];
-    if (!gv_find_toolkit_library("libnvrtc.so.", path)) {
+    if (!gv_find_toolkit_library(GV_NVRTC_PREFIX, path)) {
         gv_fail(error, GV_E_NO_COMPILER, "dlopen", 0,
                 "no libnvrtc in LD_LIBRARY_PATH, under CUDA_HOME, beside nvcc or in the system's folders");
         return NULL;

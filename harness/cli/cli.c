@@ -1,5 +1,6 @@
 #include "harness/cli/cli.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -46,11 +47,16 @@ static gv_verdict refuse_option(const gv_command *command, const char *typed, gv
     return GV_EXIT_USAGE;
 }
 
+static int argument_kind(const gv_option *option)
+{
+    return !option->argument ? no_argument : *option->argument == '[' ? optional_argument : required_argument;
+}
+
 gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error)
 {
     struct option table[GV_MAX_OPTIONS + 1] = {{0}};
     for (size_t i = 0; i < command->option_count + GV_COUNT(common); i++)
-        table[i] = (struct option){option_at(command, i)->name, option_at(command, i)->argument != NULL, NULL,
+        table[i] = (struct option){option_at(command, i)->name, argument_kind(option_at(command, i)), NULL,
                                    FIRST_VALUE + (int)i};
     gv_arguments arguments = {0};
     opterr = 0;
@@ -68,8 +74,9 @@ gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error 
             return GV_EXIT_USAGE;
         }
         arguments.json |= index == command->option_count;
-        arguments.given[arguments.count].option = index;
-        arguments.given[arguments.count++].value = optarg ? optarg : "";
+        if (!optarg && table[index].has_arg && optind < argc && isdigit((unsigned char)*argv[optind]))
+            optarg = argv[optind++];
+        arguments.given[arguments.count++] = (gv_given_option){table[index].name, optarg ? optarg : ""};
     }
     arguments.operands = argv + optind;
     if (!command->operands && optind < argc) {
@@ -79,10 +86,18 @@ gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error 
     return command->run(&arguments, error);
 }
 
-const char *gv_given(const gv_arguments *arguments, size_t option, const char *otherwise)
+const char *gv_given(const gv_arguments *arguments, const char *option, const char *otherwise)
 {
     for (size_t i = arguments->count; i-- > 0;)
-        if (arguments->given[i].option == option)
+        if (strcmp(arguments->given[i].name, option) == 0)
             return arguments->given[i].value;
     return otherwise;
+}
+
+bool gv_given_once(const gv_arguments *arguments, const char *options, gv_error *error)
+{
+    GV_ALL(const gv_given_option, option, &arguments->given[0], arguments->count)
+        if (gv_has_word(options, option->name) && gv_given(arguments, option->name, NULL) != option->value)
+            return gv_refuse(error, "give --%s once, with commas between its values", option->name);
+    return true;
 }

@@ -5,22 +5,23 @@
 #include "harness/results/findings.h"
 
 enum {
-    GV_MAX_OPTIONS = 24,
+    GV_MAX_OPTIONS = 32,
     GV_MAX_GIVEN = 256
 };
 
 typedef struct {
     const char *name;
-    const char *argument; /* as --help shows it; NULL for a flag */
+    const char *argument; /* as --help shows it; NULL for a flag; in brackets if it is an optional number */
     const char *help;
 } gv_option;
 
 typedef struct {
+    const char *name, *value;
+} gv_given_option;
+
+typedef struct {
     size_t count;
-    struct {
-        size_t option; /* position in the command's table */
-        const char *value;
-    } given[GV_MAX_GIVEN];
+    gv_given_option given[GV_MAX_GIVEN];
     char **operands; /* ends with NULL */
     bool json;
 } gv_arguments;
@@ -37,12 +38,14 @@ typedef struct {
 } gv_command;
 
 extern const gv_command gv_run_command, gv_list_command, gv_doctor_command, gv_inspect_command,
-    gv_exec_command, gv_compare_command;
+    gv_exec_command, gv_compare_command, gv_report_command, gv_sweep_command, gv_health_command;
 
 /* Parses a command's arguments and runs it. argv[0] is the command's name. */
 gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error);
 
 /* The last value given for an option ("" for a flag), or `otherwise`. */
-const char *gv_given(const gv_arguments *arguments, size_t option, const char *otherwise);
+const char *gv_given(const gv_arguments *arguments, const char *option, const char *otherwise);
+/* Refuses a repeat of any of these options, which would silently drop the earlier values. */
+bool gv_given_once(const gv_arguments *arguments, const char *options, gv_error *error);
 
 #endif

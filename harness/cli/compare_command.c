@@ -4,19 +4,15 @@
 #include "harness/report/tables.h"
 #include "harness/results/store.h"
 
-enum {
-    BEFORE,
-    AFTER
-};
 static const gv_option options[] = {
-    [BEFORE] = {"before", "KEY=VALUE", "only results with this label make the earlier side"},
-    [AFTER] = {"after", "KEY=VALUE", "the same for the later side; with both, one folder is enough"},
+    {"before", "KEY=VALUE", "only results with this label make the earlier side"},
+    {"after", "KEY=VALUE", "the same for the later side; with both, one folder is enough"},
 };
 
 static gv_verdict run(const gv_arguments *arguments, gv_error *error)
 {
     char **paths = arguments->operands;
-    const char *earlier = gv_given(arguments, BEFORE, NULL), *later = gv_given(arguments, AFTER, NULL);
+    const char *earlier = gv_given(arguments, "before", NULL), *later = gv_given(arguments, "after", NULL);
     if (!paths[0] || (paths[1] ? paths[2] != NULL : !earlier || !later)) {
         gv_refuse(error, "name two result files or folders, or one folder with --before and --after");
         return GV_EXIT_USAGE;

@@ -16,15 +16,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    SCRIPT,
-    JOB,
-    FACTS
-};
 static const gv_option options[] = {
-    [SCRIPT] = {"script", "FILE", "check a job script; put the options of sbatch or qsub after --"},
-    [JOB] = {"job", "ID", "explain a job from the scheduler's records"},
-    [FACTS] = {"facts", "FILE", "diagnose again from what `gpuvet doctor --json` saved"},
+    {"script", "FILE", "check a job script; put the options of sbatch or qsub after --"},
+    {"job", "ID", "explain a job from the scheduler's records"},
+    {"facts", "FILE", "diagnose again from what `gpuvet doctor --json` saved"},
 };
 
 static gv_verdict conclude(const gv_arguments *arguments, gv_findings *findings, json_t *details,
@@ -146,8 +141,8 @@ static gv_verdict examine_host(const gv_arguments *arguments, const char *record
 
 static gv_verdict run(const gv_arguments *arguments, gv_error *error)
 {
-    const char *script = gv_given(arguments, SCRIPT, NULL), *job = gv_given(arguments, JOB, NULL);
-    const char *facts = gv_given(arguments, FACTS, NULL);
+    const char *script = gv_given(arguments, "script", NULL), *job = gv_given(arguments, "job", NULL);
+    const char *facts = gv_given(arguments, "facts", NULL);
     if (arguments->count - arguments->json > 1)
         gv_refuse(error, "give only one of --script, --job and --facts, once");
     else if (*arguments->operands && !script)

@@ -5,21 +5,19 @@
 #include "harness/report/tables.h"
 #include "harness/results/store.h"
 
-enum {
-    ARCH,
-    RESULTS
-};
+#include <string.h>
+
 static const gv_option options[] = {
-    [ARCH] = {"arch", "7.0,8.6", "judge against these compute capabilities, not this job's cards"},
-    [RESULTS] = {"results", "PATH", "judge against every model in a folder of results"},
+    {"arch", "7.0,8.6", "judge against these compute capabilities, not this job's cards"},
+    {"results", "PATH", "judge against every model in a folder of results"},
 };
 
 static bool find_models(const gv_arguments *arguments, gv_models *models, gv_error *error)
 {
     for (size_t i = 0; i < arguments->count && !error->kind; i++)
-        if (arguments->given[i].option == ARCH)
+        if (strcmp(arguments->given[i].name, "arch") == 0)
             gv_models_from_text(models, arguments->given[i].value, error);
-        else if (arguments->given[i].option == RESULTS)
+        else if (strcmp(arguments->given[i].name, "results") == 0)
             gv_models_from_results(models, arguments->given[i].value, error);
     if (!error->kind && !models->count) {
         gv_host host;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* An item is gpu[:type][:no_consume]:count[(S:sockets)]. The commas among the sockets leave only scraps. */
-static void add_gres(json_t *types, const char *list)
+void gv_add_gres(json_t *types, const char *list)
 {
     char item[256], part[64];
     GV_EACH(item, list, ", ") {
@@ -38,7 +38,7 @@ json_t *gv_parse_offers(const char *sinfo)
         bar[-is_default] = '\0';
         json_t *partition = gv_member(offers, line, json_object);
         json_object_set_new(partition, "default", json_boolean(is_default));
-        add_gres(gv_member(partition, "types", json_object), bar + 1);
+        gv_add_gres(gv_member(partition, "types", json_object), bar + 1);
     }
     return offers;
 }

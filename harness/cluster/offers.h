@@ -11,6 +11,9 @@
  */
 json_t *gv_parse_offers(const char *sinfo);
 
+/* Adds one node's list of generic resources to such "types". */
+void gv_add_gres(json_t *types, const char *list);
+
 /* Asks Slurm. NULL if it cannot be asked. */
 json_t *gv_ask_offers(gv_error *error);
 

@@ -16,6 +16,7 @@ typedef struct {
     char scheduler[16]; /* whose commands are on the PATH */
     char nvcc[512];
     int nvcc_version;
+    bool foreign_toolkit; /* to the folders of a sweep's stack of modules */
     char icd_problem[400];
     int gpufile_lines;
     char gpufile_cards[256];

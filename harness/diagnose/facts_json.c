@@ -80,7 +80,7 @@ static const field system_fields[] = {
     FIELD(gv_system, container, FLAG), FIELD(gv_system, adopted, FLAG), FIELD(gv_system, scheduler, TEXT),
     FIELD(gv_system, nvcc, TEXT), FIELD(gv_system, nvcc_version, INT), FIELD(gv_system, icd_problem, TEXT),
     FIELD(gv_system, gpufile_lines, INT), FIELD(gv_system, gpufile_cards, TEXT),
-    FIELD(gv_system, error, STRUCT, .inner = error_fields), {0}};
+    FIELD(gv_system, foreign_toolkit, FLAG), FIELD(gv_system, error, STRUCT, .inner = error_fields), {0}};
 static const field facts_fields[] = {
     FIELD(gv_facts, host, TEXT), FIELD(gv_facts, system, STRUCT, .inner = system_fields),
     FIELD(gv_facts, nvml, STRUCT, .inner = survey_fields),

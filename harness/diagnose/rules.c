@@ -10,6 +10,23 @@ gv_findings gv_findings_for(const gv_inventory *inventory)
                          gv_node_name(inventory->facts)};
 }
 
+bool gv_check_stack(gv_findings *findings, const gv_facts *facts, bool needs_toolkit)
+{
+    const char *error = gv_variable(facts, "GPUVET_STACK_ERROR"),
+               *loaded = gv_variable(facts, "LOADEDMODULES");
+    const gv_library_info *nvrtc = gv_library_of(&facts->backends[GV_CUDA], "nvrtc");
+    if (error)
+        gv_find(findings, GV_F_STACK_UNLOADABLE, NULL, "%.400s", error);
+    else if (needs_toolkit && facts->system.foreign_toolkit && *nvrtc->path &&
+             facts->nvml.device_count + facts->backends[GV_CUDA].device_count)
+        gv_add_evidence(gv_find(findings, GV_F_STACK_FOREIGN, NULL, "NVRTC %s comes from %s", nvrtc->version,
+                                nvrtc->path),
+                        "the modules loaded are %s", loaded && *loaded ? loaded : "none");
+    else
+        return true;
+    return false;
+}
+
 bool gv_check_card(gv_findings *findings, const gv_inventory *inventory, const gv_card *card)
 {
     const gv_device_info *info = &card->info;

@@ -14,6 +14,9 @@ gv_findings gv_findings_for(const gv_inventory *inventory);
  */
 void gv_check_allocation(gv_findings *findings, const gv_inventory *inventory, bool corrects, size_t expect);
 
+/* In a job of a sweep: whether its stack of modules loaded, and provides the toolkit. False if not. */
+bool gv_check_stack(gv_findings *findings, const gv_facts *facts, bool needs_toolkit);
+
 /* What NVML says of a card. False if it is not worth putting work on. */
 bool gv_check_card(gv_findings *findings, const gv_inventory *inventory, const gv_card *card);
 

@@ -1,4 +1,5 @@
 #include "harness/diagnose/system.h"
+#include "backends/cuda/toolkit.h"
 #include "harness/cluster/grant.h"
 #include "harness/support/command.h"
 #include "harness/support/files.h"
@@ -103,6 +104,8 @@ void gv_read_system(gv_system *system, const char *host)
     each_file("/dev/nvidia[0-9]*", visit_device_file, system);
     each_file("/sys/bus/pci/devices/*", visit_pci, system);
     read_nvcc(system);
+    const char *provided = getenv("GPUVET_STACK_FOLDERS");
+    system->foreign_toolkit = provided && !gv_toolkit_comes_from(provided);
 }
 
 static void visit_icd(gv_system *system, const char *path)

@@ -38,17 +38,21 @@ static void avoid_host(gv_model *model, const gv_scheduler *scheduler, const cha
         GV_APPEND(model->avoid, ",%s", name);
 }
 
-void gv_models_from_inventory(gv_models *models, const gv_inventory *inventory)
+void gv_add_card_model(gv_models *models, const gv_inventory *inventory, const gv_card *card)
 {
     const gv_facts *facts = inventory->facts;
-    for (const gv_card *card = inventory->cards; card < inventory->cards + inventory->count; card++) {
-        gv_model *model = card->granted && card->info.arch
-                              ? gv_model_for(models, card->info.name, card->info.arch,
-                                             facts->backends[GV_CUDA].toolkit.driver_version)
-                              : NULL;
-        if (model)
-            avoid_host(model, &gv_schedulers[inventory->grant.scheduler], gv_node_name(facts));
-    }
+    gv_model *model = card->granted && card->info.arch
+                          ? gv_model_for(models, card->info.name, card->info.arch,
+                                         facts->backends[GV_CUDA].toolkit.driver_version)
+                          : NULL;
+    if (model)
+        avoid_host(model, &gv_schedulers[inventory->grant.scheduler], gv_node_name(facts));
+}
+
+void gv_models_from_inventory(gv_models *models, const gv_inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->count; i++)
+        gv_add_card_model(models, inventory, &inventory->cards[i]);
 }
 
 static int driver_of(const json_t *result)

@@ -36,11 +36,6 @@ gv_name gv_work_title(const json_t *measurement)
     return title;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 gv_name gv_work_params(const json_t *measurement)
 {
     json_t *params = json_object_get(measurement, "params"), *value = NULL;
@@ -49,7 +44,7 @@ gv_name gv_work_params(const json_t *measurement)
     json_object_foreach(params, key, value)
         if (count < GV_COUNT(keys) && strcmp(key, "variant") != 0)
             keys[count++] = key;
-    qsort(keys, count, sizeof *keys, by_text);
+    qsort(keys, count, sizeof *keys, gv_order_texts);
     gv_name words = {""};
     for (size_t i = 0; i < count; i++) {
         value = json_object_get(params, keys[i]);

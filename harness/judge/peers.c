@@ -3,23 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int by_kind(const gv_figure *a, const gv_figure *b)
+static int by_kind(const void *first, const void *second)
 {
+    const gv_figure *a = *(gv_figure *const *)first, *b = *(gv_figure *const *)second;
     const char *const keys[][2] = {{a->model, b->model},
                                    {a->software, b->software},
                                    {a->name, b->name},
                                    {a->backend, b->backend},
                                    {a->params, b->params}};
-    for (size_t i = 0; i < GV_COUNT(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return strcmp(keys[i][0], keys[i][1]);
-    return 0;
+    return gv_order_by(keys, GV_COUNT(keys));
 }
 
 static int by_kind_and_digest(const void *first, const void *second)
 {
     const gv_figure *a = *(gv_figure *const *)first, *b = *(gv_figure *const *)second;
-    int order = by_kind(a, b);
+    int order = by_kind(first, second);
     return order ? order : strcmp(a->digest, b->digest);
 }
 
@@ -89,9 +87,7 @@ static void judge_digests(gv_figure **like, size_t count)
 void gv_judge_peers(gv_figure **figures, size_t count, json_t *suspects)
 {
     qsort(figures, count, sizeof(gv_figure *), by_kind_and_digest);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && by_kind(figures[first], figures[end]) == 0)
-            end++;
+    GV_RUNS(first, end, figures, count, by_kind) {
         judge_speeds(figures + first, end - first, suspects);
         judge_digests(figures + first, end - first);
     }

@@ -19,9 +19,7 @@ void gv_pool_release(gv_pool *pool)
 
 static void add_distinct(json_t *object, const char *key, const char *text)
 {
-    json_t *list = gv_member(object, key, json_array);
-    if (*text && !gv_lists(list, text))
-        json_array_append_new(list, gv_json_text(text));
+    gv_add_distinct(gv_member(object, key, json_array), text);
 }
 
 static void add_device(json_t *entry, json_t *device)

@@ -69,8 +69,7 @@ void gv_convict(json_t *suspects, gv_code code, const gv_figure *figure, gv_usua
     }
     json_t *finding = gv_find_once(figure->findings, code, figure->device, cause.text);
     GV_APPEND(line.text, ": ");
-    if (gv_has_evidence(finding, line.text)) /* from another software stack */
-        return;
+
     va_list values;
     va_start(values, format);
     vsnprintf(line.text + strlen(line.text), sizeof line.text - strlen(line.text), format, values);

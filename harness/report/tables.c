@@ -1,5 +1,6 @@
 #include "harness/report/tables.h"
 #include "harness/judge/measurement.h"
+#include "harness/results/store.h"
 
 #include <string.h>
 
@@ -187,7 +188,7 @@ static void print_skips(const json_t *device)
     }
 }
 
-void gv_print_result(const json_t *result)
+static void print_result(const json_t *result)
 {
     const json_t *devices = json_object_get(result, "devices"), *device = NULL;
     size_t d = 0, passed = 0, judged = 0, count = json_array_size(devices);
@@ -198,6 +199,10 @@ void gv_print_result(const json_t *result)
         for (size_t b = 0; b < GV_BACKEND_COUNT; b++)
             print_seconds(device, gv_backends[b]);
         print_skips(device);
+        const char *program = NULL;
+        const json_t *runs = NULL;
+        json_object_foreach(json_object_get(device, "programs"), program, runs)
+            say("  program %s: %s", program, json_string_value(runs));
         char yardsticks[64] = "";
         gv_join(yardsticks, sizeof yardsticks, json_object_get(device, "speed_judged_by"), ", ");
         say("  speed %s%s", *yardsticks ? "judged by " : "not judged", yardsticks);
@@ -220,4 +225,14 @@ void gv_print_result(const json_t *result)
     else
         gv_print_headline(result, "%zu of %zu GPU(s) tested on %s passed%s", passed, count,
                           gv_string(result, "host"), rest);
+}
+
+void gv_show_result(const json_t *result, bool json, const char *path)
+{
+    if (json)
+        gv_write_json(result, stdout);
+    else
+        print_result(result);
+    if (path && !json)
+        printf("Saved %s\n", path);
 }

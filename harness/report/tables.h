@@ -7,6 +7,7 @@
 void gv_print_devices(const json_t *document);
 void gv_print_inspection(const json_t *document);
 void gv_print_comparison(const json_t *comparison);
-void gv_print_result(const json_t *result);
+/* As text or as JSON. `path` is where it was saved, or NULL. */
+void gv_show_result(const json_t *result, bool json, const char *path);
 
 #endif

@@ -38,6 +38,23 @@ void gv_print_headline(const json_t *document, const char *format, ...)
     gv_say(stdout, "%s  %s", gv_capitals(gv_string(document, "verdict")).text, sentence);
 }
 
+void gv_print_message(FILE *to, const json_t *finding)
+{
+    bool fault = gv_is(finding, "severity", "fault");
+    gv_say(to, "%s  %s  [%s]", gv_capitals(gv_string(finding, fault ? "verdict" : "severity")).text,
+           gv_string(finding, "message"), gv_string(finding, "code"));
+}
+
+void gv_print_evidence(FILE *to, const json_t *finding)
+{
+    size_t i = 0;
+    const json_t *line = NULL;
+    json_array_foreach(json_object_get(finding, "evidence"), i, line)
+        gv_say(to, "  %s   %s", i ? "    " : "seen", json_is_string(line) ? json_string_value(line) : "");
+    gv_say(to, "  fix    %s", gv_string(finding, "fix"));
+    gv_say(to, " ");
+}
+
 static bool alike(const json_t *a, const json_t *b)
 {
     return gv_is(a, "code", gv_string(b, "code")) && gv_is(a, "fix", gv_string(b, "fix")) &&
@@ -53,9 +70,7 @@ static void print_finding(FILE *to, const json_t *document, size_t index)
     json_array_foreach(findings, i, other)
         if (i < index && alike(other, finding))
             return;
-    bool fault = gv_is(finding, "severity", "fault");
-    gv_say(to, "%s  %s  [%s]", gv_capitals(gv_string(finding, fault ? "verdict" : "severity")).text,
-           gv_string(finding, "message"), gv_string(finding, "code"));
+    gv_print_message(to, finding);
     json_array_foreach(findings, i, other)
         if (!json_object_get(document, "devices") && *gv_string(other, "device") && alike(other, finding))
             gv_say(to, "  on     %s", gv_string(other, "device"));
@@ -64,10 +79,7 @@ static void print_finding(FILE *to, const json_t *document, size_t index)
             if (alike(other, finding) && gv_is(other, "device", gv_string(device, "id")))
                 gv_say(to, "  on     device %.0f, %s, %s", gv_number(device, "index"),
                        gv_string(device, "name"), gv_string(device, "id"));
-    json_array_foreach(json_object_get(finding, "evidence"), i, other)
-        gv_say(to, "  %s   %s", i ? "    " : "seen", json_is_string(other) ? json_string_value(other) : "");
-    gv_say(to, "  fix    %s", gv_string(finding, "fix"));
-    gv_say(to, " ");
+    gv_print_evidence(to, finding);
 }
 
 void gv_print_findings(FILE *to, const json_t *document)

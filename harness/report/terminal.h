@@ -13,6 +13,10 @@ typedef struct {
 
 gv_cell gv_capitals(const char *text);
 
+/* The first line of a finding, and the lines that come after its places. */
+void gv_print_message(FILE *to, const json_t *finding);
+void gv_print_evidence(FILE *to, const json_t *finding);
+
 /* Faults first. Findings that differ only in their device are printed once. */
 void gv_print_findings(FILE *to, const json_t *document);
 

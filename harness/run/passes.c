@@ -45,6 +45,12 @@ static void assign(gv_run_state *run, const gv_plan *plan)
                                              "startup_seconds", "measurements", "skipped"));
     json_array_append_new(json_object_get(run->result, "devices"), device);
     bool usable = gv_check_card(&run->findings, run->inventory, card), reached = false;
+    if (usable && run->request->spares_used_cards &&
+        (card->info.processes > 0 || run->inventory->grant.shared)) {
+        gv_find(&run->findings, GV_F_DEVICE_BUSY, card->info.id,
+                "it is shared or in use, so it was left alone");
+        return;
+    }
     for (size_t b = 0; b < GV_BACKEND_COUNT; b++)
         reached |= plan->backends[b];
     note_steps_down(run, plan);

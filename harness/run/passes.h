@@ -20,5 +20,7 @@ void gv_test_cards(gv_run_state *run);
 void gv_test_links(gv_run_state *run);
 void gv_measure_suspects_again(gv_run_state *run);
 void gv_judge_speeds(gv_run_state *run);
+/* Adds findings, and to each device its `programs`. */
+void gv_judge_programs(gv_run_state *run);
 
 #endif

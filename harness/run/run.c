@@ -30,6 +30,8 @@ static bool make_plans(gv_run_state *run, gv_error *error)
     const gv_request *request = run->request;
     gv_inventory *inventory = run->inventory;
     bool chosen[GV_MAX_DEVICES] = {false}, cpus = tests_cpus(run);
+    if (!gv_check_stack(&run->findings, inventory->facts, request->settings.backends[GV_CUDA]))
+        return true;
     if (request->selector && !gv_select_cards(inventory, request->selector, chosen, error))
         return false;
     if (request->selector && !gv_gpu_free_host(inventory))
@@ -89,6 +91,7 @@ static json_t *carry_out(gv_run_state *run, double began, gv_error *error)
     gv_measure_suspects_again(run);
     gv_judge_correctness(&run->findings, json_object_get(run->result, "devices"));
     gv_judge_speeds(run);
+    gv_judge_programs(run);
     conclude(run);
     json_array_extend(run->findings.list, request->earlier_findings);
     json_object_set_new(run->result, "seconds", json_real(gv_now() - began));

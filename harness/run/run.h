@@ -10,7 +10,10 @@ typedef struct {
     const char *selector, *dump; /* or NULL */
     size_t expect;
     bool allow_cpu;
-    json_t *labels;
+    bool spares_used_cards; /* puts no work on a card that is shared or has a process */
+    json_t *labels, *programs;
+    const char *out;          /* where a soak saves as it goes, */
+    char *path;               /* and the file's name, once it has one */
     const gv_pool *baseline;  /* or NULL */
     json_t *earlier_findings; /* from reading it */
 } gv_request;

@@ -21,6 +21,9 @@ static const gv_key numbers[GV_SETTING_COUNT] = {
     [GV_BUDGET] = {"sampling.budget", 1, 0, 3600, false},
     [GV_LEAST_SAMPLES] = {"sampling.least", 5, 3, GV_MAX_SAMPLES, true},
     [GV_STEADY] = {"sampling.steady", 0.02, 0, 1, false},
+    [GV_DURATION] = {"soak.duration", 600, 0, 604800, false},
+    [GV_ROUND_SECONDS] = {"soak.round", 3, 0, 60, false},
+    [GV_ROUNDS] = {"soak.rounds", 0, 0, 1e6, true},
 };
 
 static bool choose_many(const char *what, const char *list, const char *const *names, size_t count,
@@ -85,7 +88,9 @@ bool gv_settings_set(gv_settings *settings, const char *key, const char *value, 
             return words[i].set(settings, value, error);
     for (size_t i = 0; i < GV_SETTING_COUNT; i++)
         if (strcasecmp(key, choices[count++] = numbers[i].name) == 0)
-            return parse(numbers[i].name, &numbers[i], value, &settings->values[i], error);
+            return i == GV_DURATION ? gv_parse_duration("soak.duration", value, 1, numbers[i].most,
+                                                        &settings->values[i], error)
+                                    : parse(numbers[i].name, &numbers[i], value, &settings->values[i], error);
     /* Workloads may share a section, so every one is tried. */
     for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
         for (size_t k = 0; k < gv_workloads[w]->key_count; k++, count++) {
@@ -128,12 +133,14 @@ bool gv_settings_read(gv_settings *settings, const char *name, const char *text,
 
 bool gv_settings_init(gv_settings *settings, const char *profile, gv_error *error)
 {
-    extern const char gv_text_quick[], gv_text_full[];
-    static const char *const names[] = {"quick", "full"}, *const texts[] = {gv_text_quick, gv_text_full};
+    extern const char gv_text_quick[], gv_text_full[], gv_text_soak[];
+    static const char *const names[] = {"quick", "full", "soak"}, *const texts[] = {gv_text_quick,
+                                                                                    gv_text_full,
+                                                                                    gv_text_soak};
     int index = gv_choose("profile", profile, names, GV_COUNT(names), error);
     if (index < 0)
         return false;
-    *settings = (gv_settings){.profile = names[index]};
+    *settings = (gv_settings){.profile = names[index], .soaks = texts[index] == gv_text_soak};
     for (size_t i = 0; i < GV_SETTING_COUNT; i++)
         settings->values[i] = numbers[i].standard;
     for (size_t i = 0; i < GV_BACKEND_COUNT; i++)

@@ -12,6 +12,9 @@ typedef enum {
     GV_BUDGET,
     GV_LEAST_SAMPLES,
     GV_STEADY,
+    GV_DURATION,
+    GV_ROUND_SECONDS,
+    GV_ROUNDS,
     GV_SETTING_COUNT
 } gv_setting;
 
@@ -31,6 +34,7 @@ typedef struct {
     gv_shape shape;
     bool workloads[GV_WORKLOAD_COUNT], backends[GV_BACKEND_COUNT];
     bool backends_named;
+    bool soaks; /* repeats its work for a time */
     gv_task tasks[GV_WORKLOAD_COUNT];
     bool size_chosen[GV_WORKLOAD_COUNT]; /* by the user, so that it must not step down */
 } gv_settings;

@@ -1,6 +1,7 @@
 #include "harness/support/command.h"
 #include "harness/support/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -70,15 +71,36 @@ static void run(const char *const *argv, const int outputs[2], double seconds, g
     free(complaint);
 }
 
-char *gv_capture(const char *const *argv, double seconds, gv_error *error)
+char *gv_capture_anyway(const char *const *argv, double seconds, gv_error *error)
 {
     const int outputs[2] = {memfd_create("output", MFD_CLOEXEC), memfd_create("errors", MFD_CLOEXEC)};
     if (outputs[0] < 0 || outputs[1] < 0)
         gv_fail(error, GV_E_HOST, "memfd_create", errno, "cannot run %s: %s", argv[0], strerror(errno));
     else
         run(argv, outputs, seconds, error);
-    char *text = error->kind ? NULL : contents(outputs[0], error);
+    char *text = error->kind && error->kind != GV_E_REFUSED ? NULL : contents(outputs[0], error);
     close(outputs[0]);
     close(outputs[1]);
     return text;
+}
+
+char *gv_capture(const char *const *argv, double seconds, gv_error *error)
+{
+    char *text = gv_capture_anyway(argv, seconds, error);
+    if (!error->kind)
+        return text;
+    free(text);
+    return NULL;
+}
+
+void gv_write_word(const char *text, FILE *to)
+{
+    bool plain = gv_is_plain(text, "=:,/+@");
+    fputs(plain ? "" : "'", to);
+    for (; *text; text++)
+        if (*text == '\'')
+            fputs("'\\''", to);
+        else
+            putc(iscntrl((unsigned char)*text) ? '?' : *text, to);
+    fputs(plain ? "" : "'", to);
 }

@@ -5,11 +5,18 @@
 #include "backends/base.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 /* Finds a program as a shell would. */
 bool gv_which(const char *name, char path[PATH_MAX]);
 
 /* What a program prints, for the caller to free. NULL if it fails, or takes more than `seconds`. */
 char *gv_capture(const char *const *argv, double seconds, gv_error *error);
+
+/* The same, but a program that ends with a failure still gives what it printed, beside the error. */
+char *gv_capture_anyway(const char *const *argv, double seconds, gv_error *error);
+
+/* Writes text so that a shell reads it as one word, and runs none of it. Control characters become '?'. */
+void gv_write_word(const char *text, FILE *to);
 
 #endif

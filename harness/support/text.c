@@ -117,6 +117,25 @@ bool gv_next_item(const char **list, const char *separators, char *item, size_t 
     return length;
 }
 
+bool gv_has_word(const char *list, const char *word)
+{
+    char item[64];
+    GV_EACH(item, list, " ")
+        if (strcmp(item, word) == 0)
+            return true;
+    return false;
+}
+
+void gv_split(char *line, char separator, char **fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        fields[i] = line;
+        line = strchrnul(line, separator);
+        if (*line && i + 1 < count)
+            *line++ = '\0';
+    }
+}
+
 char *gv_trim(char *text)
 {
     while (isspace((unsigned char)*text))
@@ -135,6 +154,14 @@ const char *gv_next_line(const char *text)
 bool gv_all_digits(const char *text)
 {
     return *text && !text[strspn(text, "0123456789")];
+}
+
+bool gv_is_plain(const char *text, const char *also)
+{
+    for (const char *c = text; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr("_-.", *c) && !strchr(also, *c))
+            return false;
+    return *text;
 }
 
 json_t *gv_json_text(const char *text)
@@ -197,6 +224,12 @@ bool gv_lists(const json_t *strings, const char *text)
         if (json_is_string(string) && strcmp(json_string_value(string), text) == 0)
             return true;
     return false;
+}
+
+void gv_add_distinct(json_t *strings, const char *text)
+{
+    if (*text && !gv_lists(strings, text))
+        json_array_append_new(strings, gv_json_text(text));
 }
 
 json_t *gv_member(json_t *object, const char *key, json_t *(*make)(void))

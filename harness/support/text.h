@@ -2,6 +2,7 @@
 #ifndef GV_TEXT_H
 #define GV_TEXT_H
 
+#include "harness/support/lists.h"
 #include "harness/support/memory.h"
 
 #include <jansson.h>
@@ -27,6 +28,12 @@ bool gv_next_item(const char **list, const char *separators, char *item, size_t 
 #define GV_EACH(item, list, separators)                                                                      \
     for (const char *item##_rest = (list); gv_next_item(&item##_rest, separators, item, sizeof(item));)
 
+/* Whether a list with spaces between its words has this one. */
+bool gv_has_word(const char *list, const char *word);
+
+/* Cuts a line into `count` fields, in place. The last keeps the rest, and those that it lacks are "". */
+void gv_split(char *line, char separator, char **fields, size_t count);
+
 /* Cuts white space from both ends, in place. */
 char *gv_trim(char *text);
 
@@ -34,6 +41,8 @@ char *gv_trim(char *text);
 const char *gv_next_line(const char *text);
 
 bool gv_all_digits(const char *text);
+/* Not empty, and only letters, digits, '_', '-', '.' and those of `also`. */
+bool gv_is_plain(const char *text, const char *also);
 
 /* A JSON string. Text that is not UTF-8 loses its other bytes to '?'. */
 json_t *gv_json_text(const char *text);
@@ -46,6 +55,9 @@ int gv_parse_version(const char *text);
 
 /* Whether an array has a string. */
 bool gv_lists(const json_t *strings, const char *text);
+
+/* Appends a string that the array lacks, unless it is empty. */
+void gv_add_distinct(json_t *strings, const char *text);
 
 /* A member, which is made if it is absent. */
 json_t *gv_member(json_t *object, const char *key, json_t *(*make)(void));

@@ -153,7 +153,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 static bool take_card(CUcontext context, const sim_card *card)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s.lock%d", getenv("GPUVET_SIM"), card->number);
+    snprintf(path, sizeof path, "%s.lock%d", sim_path(), card->number);
     context->lock = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600);
     if (card->compute_mode == CU_COMPUTEMODE_DEFAULT ||
         (card->compute_mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && !card->processes &&
@@ -167,7 +167,7 @@ static int contexts_so_far(const sim_card *card)
 {
     char path[PATH_MAX], line[16];
     int count = 0;
-    snprintf(path, sizeof path, "%s.touched", getenv("GPUVET_SIM"));
+    snprintf(path, sizeof path, "%s.touched", sim_path());
     FILE *log = fopen(path, "re");
     while (fgets(line, sizeof line, log))
         count += strtol(line, NULL, 10) == card->number;
@@ -200,9 +200,12 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     sim_log("touched", "%d", visible[dev].card->number);
     if (!context->references && !take_card(context, visible[dev].card))
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
-    if (visible[dev].card->slow_contexts &&
-        contexts_so_far(visible[dev].card) > visible[dev].card->slow_contexts)
-        visible[dev].card->speed_percent = 100;
+    sim_card *card = visible[dev].card;
+    int nth = contexts_so_far(card);
+    if (card->slow_contexts && nth > card->slow_contexts)
+        card->speed_percent = 100;
+    if (nth < card->faulty_from || (card->faulty_until && nth > card->faulty_until))
+        card->fault = (sim_fault){0};
     setenv(SIM_HOLDING, "1", 1);
     context->device = visible[dev];
     context->references++;

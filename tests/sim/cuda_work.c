@@ -215,11 +215,12 @@ static void run_grid(const sim_kernel *kernel, sim_thread *thread, unsigned bloc
     free(registers);
     sim_current->sticky = (CUresult)thread->fault; /* as on a card, a later call reports it */
 
-    const sim_card *card = sim_current->device.card;
+    sim_card *card = sim_current->device.card;
     const sim_model *model = card->model;
     double moving = (double)thread->bytes / (0.85 * 250.0 * model->memory_khz * model->bus_bits);
     double computing = (double)(thread->singles + thread->doubles * (unsigned)model->fp64_ratio) /
                        (1e6 * model->clock_mhz * model->units * model->lanes);
+    sim_age(card, fmax(moving, computing));
     sim_current->clock += fmax(moving, computing) * 100 / card->speed_percent;
 }
 

@@ -28,6 +28,8 @@ static nvmlReturn_t enter(const char *call, nvmlDevice_t device)
     sim_log("calls", "%s", call);
     if (sim_strikes(fault, call))
         return (nvmlReturn_t)fault->code;
+    if (device)
+        sim_age(device->is.card, 0);
     return device && device->is.card->lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 

@@ -2,12 +2,14 @@
 #include "harness/support/files.h"
 #include "harness/support/ini.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* Datasheet figures, which only drive the virtual clock. */
@@ -38,7 +40,7 @@ static const key fault_keys[] = {
     NUMBER(sim_fault, seed), {0}};
 static const key node_keys[] = {
     TEXT("driver", sim_node, driver), NUMBER(sim_node, cuda), NUMBER(sim_node, nvml_error),
-    NUMBER(sim_node, opencl), {0}};
+    NUMBER(sim_node, opencl), NUMBER(sim_node, number), {0}};
 static const key card_keys[] = {
     NUMBER(sim_card, slices), NUMBER(sim_card, speed_percent), NUMBER(sim_card, memory_mib),
     NUMBER(sim_card, used_mib), NUMBER(sim_card, processes), NUMBER(sim_card, compute_mode),
@@ -46,7 +48,8 @@ static const key card_keys[] = {
     NUMBER(sim_card, remap_pending), NUMBER(sim_card, remap_failed), NUMBER(sim_card, temperature),
     NUMBER(sim_card, throttle_reasons), NUMBER(sim_card, watts), NUMBER(sim_card, cache_kib),
     NUMBER(sim_card, link_generation), NUMBER(sim_card, slow_contexts), NUMBER(sim_card, ecc_rate),
-    NUMBER(sim_card, no_peers), NUMBER(sim_card, peer_drops), {0}};
+    NUMBER(sim_card, no_peers), NUMBER(sim_card, peer_drops), NUMBER(sim_card, faulty_from),
+    NUMBER(sim_card, faulty_until), NUMBER(sim_card, throttle_after), NUMBER(sim_card, dilation), {0}};
 /* clang-format on */
 
 static bool set(const key *keys, void *owner, const char *name, const char *value)
@@ -80,7 +83,8 @@ static bool known(sim_node *node, const char *section, const char *name, const c
                                .temperature = 55,
                                .watts = models[i].watts,
                                .cache_kib = models[i].cache_kib,
-                               .link_generation = 3};
+                               .link_generation = 3,
+                               .dilation = 1};
             return true;
         }
     return card->model && (set(card_keys, card, name, value) || set(fault_keys, &card->fault, name, value));
@@ -92,13 +96,24 @@ static bool take(void *node, const char *section, const char *name, const char *
            gv_fail(error, GV_E_REFUSED, "", 0, "what is %s = %s?", name, value);
 }
 
+const char *sim_path(void)
+{
+    static char path[PATH_MAX / 2];
+    char host[64] = "";
+    const char *typed = getenv("GPUVET_SIM"), *mark = typed ? strstr(typed, "%n") : NULL;
+    if (!mark || gethostname(host, sizeof host - 1) != 0)
+        return typed;
+    snprintf(path, sizeof path, "%.*s%s%s", (int)(mark - typed), typed, host, mark + 2);
+    return path;
+}
+
 sim_node *sim_the_node(void)
 {
     static sim_node node;
     if (node.cuda)
         return &node;
     node = (sim_node){.driver = "595.00-simulated", .cuda = 13020};
-    const char *path = getenv("GPUVET_SIM");
+    const char *path = sim_path();
     gv_error error = {0};
     char *text = path ? gv_read_text(path, 16384, &error) : NULL;
     if (!text || !gv_ini_parse(path, text, take, &node, &error)) {
@@ -119,12 +134,13 @@ void sim_uuid(sim_device device, unsigned char uuid[16])
     memcpy(uuid, base, sizeof base);
     uuid[1] = (unsigned char)device.card->number;
     uuid[2] = (unsigned char)device.slice;
+    uuid[8] = (unsigned char)sim_the_node()->number;
 }
 
 void sim_uuid_text(sim_device device, char *text, size_t size)
 {
-    snprintf(text, size, "%s-51%02x%02xed-dead-beef-0001-020304050607", device.slice ? "MIG" : "GPU",
-             device.card->number, device.slice);
+    snprintf(text, size, "%s-51%02x%02xed-dead-beef-%02x01-020304050607", device.slice ? "MIG" : "GPU",
+             device.card->number, device.slice, sim_the_node()->number);
 }
 
 void sim_name(sim_device device, char *text, size_t size)
@@ -200,6 +216,27 @@ int sim_visible(sim_device visible[SIM_MAX_CARDS])
     return count;
 }
 
+void sim_age(sim_card *card, double seconds)
+{
+    char path[PATH_MAX];
+    double age = 0;
+    if (!card->throttle_after)
+        return;
+    snprintf(path, sizeof path, "%s.age%d", sim_path(), card->number);
+    int file = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+    if (flock(file, LOCK_EX) != 0 || pread(file, &age, sizeof age, 0) < 0)
+        abort();
+    age += seconds * card->dilation;
+    if (pwrite(file, &age, sizeof age, 0) < 0)
+        abort();
+    close(file);
+    if (age > card->throttle_after) {
+        card->speed_percent = 60;
+        card->temperature = 92;
+        card->throttle_reasons = 0x20;
+    }
+}
+
 bool sim_strikes(sim_fault *fault, const char *at)
 {
     if (strcmp(fault->at, at) != 0 || (++fault->calls != fault->nth && fault->nth))
@@ -243,7 +280,7 @@ void sim_corrupt(sim_fault *fault, unsigned char *output, const unsigned char *b
 void sim_log(const char *log, const char *format, ...)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s.%s", getenv("GPUVET_SIM"), log);
+    snprintf(path, sizeof path, "%s.%s", sim_path(), log);
     FILE *file = fopen(path, "ae");
     if (!file)
         abort();

@@ -35,6 +35,9 @@ typedef struct {
     int slow_contexts; /* if not 0, only that many run at speed_percent */
     int ecc_rate;      /* new uncorrected errors at each query under load */
     int no_peers, peer_drops;
+    int faulty_from, faulty_until; /* if not 0, the first and the last context in which the fault strikes */
+    int throttle_after,
+        dilation; /* seconds of work until it overheats; a virtual second counts for this many */
     sim_fault fault;
 } sim_card;
 
@@ -47,12 +50,15 @@ typedef struct {
 typedef struct {
     char driver[32];
     int cuda, nvml_error, opencl;
+    int number; /* tells its cards from those of other nodes */
     sim_fault fault, opencl_fault;
     size_t card_count;
     sim_card cards[SIM_MAX_CARDS];
 } sim_node;
 
-/* Reads the file that GPUVET_SIM names, once. Cards hidden by a device cgroup are left out. */
+/* GPUVET_SIM, with the host's name in place of a %n. */
+const char *sim_path(void);
+/* Reads that file, once. Cards hidden by a device cgroup are left out. */
 sim_node *sim_the_node(void);
 
 /* The devices that CUDA_VISIBLE_DEVICES selects, in order; -1 if it names one twice. */
@@ -63,6 +69,9 @@ void sim_uuid_text(sim_device device, char *text, size_t size);
 void sim_name(sim_device device, char *text, size_t size);
 size_t sim_memory(sim_device device);
 unsigned sim_bus(const sim_card *card);
+
+/* Adds to the work that a card has done in all processes, and lets it overheat once that is enough. */
+void sim_age(sim_card *card, double seconds);
 
 /* Counts a call, and says whether the fault strikes it. A crash or a hang does not return. */
 bool sim_strikes(sim_fault *fault, const char *at);

@@ -1,0 +1,42 @@
+/* A settled fleet's speeds side by side. A group never holds more than one model. */
+#ifndef GV_GROUPS_H
+#define GV_GROUPS_H
+
+#include "harness/fleet/fleet.h"
+
+typedef struct {
+    const gv_figure *like;   /* any of its figures */
+    const char *model;       /* as a label */
+    const char *value;       /* of what it is grouped by */
+    const gv_entry *entries; /* slowest first */
+    size_t entry_count, cards;
+    double median, low, high; /* in the workload's unit */
+    double spread;            /* a robust standard deviation, as a share of the median */
+    size_t row;               /* the first group with the same work */
+    size_t against;           /* the group that `ratio` is of: the first of its model, else of its row */
+    double ratio;             /* of speeds, also for a latency */
+} gv_group_of_cards;
+
+typedef struct {
+    const char *by;
+    gv_entry *entries;
+    gv_group_of_cards *groups; /* in rows of the same work */
+    size_t count;
+} gv_grouping;
+
+/* `by` is model, backend, node, module, driver, partition or a label. */
+gv_grouping gv_group_by(const gv_fleet *fleet, const char *by);
+void gv_grouping_release(gv_grouping *grouping);
+/* False, with an error that lists the choices, if no result has anything by that name. */
+bool gv_can_group_by(const gv_fleet *fleet, const char *by, gv_error *error);
+
+/* Whether some row has more than one group of a model. */
+bool gv_grouping_splits_models(const gv_grouping *grouping);
+/* As "lbm on cuda", with the parameters if another row would read the same. */
+gv_name gv_row_title(const gv_grouping *grouping, const gv_group_of_cards *group);
+gv_name gv_group_title(const gv_grouping *grouping, const gv_group_of_cards *group);
+
+/* How each model fared on each stack: [{"model", "stack", "cards", "passed", "verdict"}]. */
+json_t *gv_tally_stacks(const gv_fleet *fleet);
+
+#endif

@@ -1,0 +1,26 @@
+/* Walking and ordering arrays. */
+#ifndef GV_LISTS_H
+#define GV_LISTS_H
+
+#include "backends/base.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare their variables */
+#define GV_ALL(type, item, items, count) for (type *item = (items); item && item < (items) + (count); item++)
+
+/* Each run of neighbours that `compare` finds equal, as the positions from `first` up to `end`. */
+#define GV_RUNS(first, end, items, count, compare)                                                           \
+    for (size_t first = 0, end = 0;                                                                          \
+         first < (count) &&                                                                                  \
+         (end = gv_run_end(items, first, count,                                                              \
+                           (size_t)((const char *)((items) + 1) - (const char *)(items)), compare));         \
+         first = end)
+/* NOLINTEND(bugprone-macro-parentheses) */
+size_t gv_run_end(const void *items, size_t first, size_t count, size_t size,
+                  int (*compare)(const void *, const void *));
+
+/* Compares by the first pair of texts that differ. Numbers within them count as numbers. */
+int gv_order_by(const char *const keys[][2], size_t count);
+/* For qsort on an array of texts. */
+int gv_order_texts(const void *a, const void *b);
+
+#endif

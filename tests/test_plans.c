@@ -1,0 +1,114 @@
+/* Sweeps on clusters that cannot be started here. Their commands' output is model-written from the manuals.
+ */
+#include "tests/support.h"
+
+#include <sys/stat.h>
+
+static void fake(const char *name, const char *body)
+{
+    mkdir("bin", 0700);
+    write_file(text("bin/%s", name), text("#!/bin/bash\n%s", body));
+    chmod(text("bin/%s", name), 0700);
+    setenv("PATH", text("%s/bin:/usr/bin:/bin", here()), 1);
+}
+
+static void fake_output(const char *name, const char *output)
+{
+    fake(name, text("cat <<'END'\n%sEND\n", output));
+}
+
+static const char sinfo[] =
+    "a1|gpu|up|gpu:4|titan|192000|idle|none\na2|gpu|up|gpu:4|titan|192000|mixed|none\n"
+    "b1|gpu|up|gpu:2(S:0,1)|v100,nvlink|192000|idle~|none\nb1|all|up|gpu:2(S:0,1)|v100,nvlink|192000|idle~|"
+    "none\n"
+    "a1|all|up|gpu:4|titan|192000|idle|none\nc1|all|up|gpu:a100:1,gpu:t4:2,shard:8|(null)|1|allocated|none\n"
+    "d1|all|up|gpu:a100:1|(null)|1|down*|Not responding\ne1|old|down|gpu:k80:2|(null)|1|idle|none\n"
+    "cpu1|all|up|(null)|(null)|1|idle|none\nx1|x y\"#|up|gpu:$(id):1|(null)|1|idle|none\n";
+
+static const struct {
+    const char *words, *says;
+    size_t jobs;
+} requests[] = {
+    {"",
+     "#SBATCH --partition=gpu\n#SBATCH --gres=gpu:1\n#SBATCH --exclude=b1,c1,d1\n#SBATCH --nodes=1\n#SBATCH "
+     "--time=5\n#SBATCH --mem=2048M\n",
+     6},
+    {"", "-old-k80 would be untested: its partition is not up", 6},
+    {"", "#SBATCH --partition=x\\ y\\\"\\#\n", 6},
+    {"--constraint v100&nvlink --gpus all", "--gres=gpu:2\n#SBATCH --exclude=a1,a2,c1,d1\n", 1},
+    {"--constraint titan,v100 --gpus 3 --profile full --module a --module b",
+     "--gres=gpu:3\n#SBATCH --exclude=b1,c1,d1\n#SBATCH --nodes=1\n#SBATCH --time=30\n", 2},
+    {"--type t4 --each-node --time 1h",
+     "--gres=gpu:t4:2\n#SBATCH --nodelist=c1\n#SBATCH --nodes=1\n#SBATCH --time=60\n#SBATCH --no-requeue", 1},
+    {"--partition all,gpu --each-node --profile soak --duration 1h", "--time=65\n", 6},
+};
+
+START_TEST(untyped_mixed_and_overlapping_partitions)
+{
+    fake_output("sinfo", sinfo);
+    assert_contains(gpuvet("sweep --scheduler slurm --dry-run %s", requests[_i].words).out,
+                    requests[_i].says);
+    ck_assert_uint_eq(
+        json_array_size(
+            at(gpuvet("sweep --scheduler slurm --dry-run --json %s", requests[_i].words).json, "jobs")),
+        requests[_i].jobs);
+}
+
+static const struct {
+    const char *name, *nodes, *property, *by_queue, *by_node, *grant, *unknown;
+} servers[] = {{"torque",
+                "n1\n     state = free\n     np = 16\n     properties = v100,ib\n     gpus = 2\n\nn2\n     "
+                "state = down,offline\n     properties = v100\n"
+                "     note = fan\n     gpus = 2\n\nn3\n     state = free\n     properties = cpu\n",
+                "v100", "#PBS -q gpu\n#PBS -l nodes=1:ppn=1:gpus=1:v100\n#PBS -l walltime=00:05:00\n",
+                "#PBS -l nodes=n1:ppn=1:gpus=2\n",
+                "printf 'n1-gpu%s\\n' 0 1 >gpus; export PBS_GPUFILE=$PWD/gpus",
+                "qstat: Unknown Job Id Error 7.head"},
+               {"pbs",
+                "n1[0]\n     Mom = n1.lab\n     state = free\n     resources_available.host = n1\n     "
+                "resources_available.ngpus = 1\n"
+                "     resources_available.gpu_model = v100\n\nn1[1]\n     state = job-busy\n     "
+                "resources_available.host = n1\n     resources_available.ngpus = 1\n\n"
+                "n2\n     state = offline\n     comment = fan\n     resources_available.ngpus = 2\n     "
+                "resources_available.gpu_model = v100\n",
+                "gpu_model=v100", "#PBS -l select=1:ncpus=1:ngpus=1:mem=2048mb:gpu_model=v100\n",
+                "#PBS -l select=1:ncpus=1:ngpus=2:mem=3072mb:host=n1\n", "export CUDA_VISIBLE_DEVICES=0,1",
+                "qstat: 7.head Job has finished, use -x or -H to obtain historical job information"}};
+
+START_TEST(a_sweep_through_qsub)
+{
+    const char *sweep =
+        text("sweep --scheduler %s --partition gpu --backend cuda --workload lbm " TINY, servers[_i].name);
+    simulate("[card0]\n" V100 "[card1]\n" V100);
+    fake_output("pbsnodes", servers[_i].nodes);
+    assert_contains(gpuvet("%s --constraint %s --dry-run", sweep, servers[_i].property).out,
+                    servers[_i].by_queue);
+    ck_assert_int_eq(gpuvet("%s --constraint a;b --dry-run", sweep).status, 2);
+
+    fake("qsub", "printf '%s\\n' \"${@:1:$#-1}\" >submitted; echo 7.head\n");
+    fake_output("qstat", "Job Id: 7.head.lab\n    Job_Name = gpuvet\n    job_state = Q\n");
+    fake("qdel", "echo \"$@\" >deleted\n");
+    outcome queued = gpuvet("%s --each-node --account a~b --qos high --out all", sweep);
+    ck_assert_int_eq(queued.status, 9);
+    assert_contains(queued.out, "offline: fan\n1 job(s) are in the queue, to test 2 of 4 cards");
+    assert_contains(read_file("all/jobs/1-n1.sh"), servers[_i].by_node);
+    ck_assert_str_eq(read_file("submitted"), "-A\na b\n-l\nqos=high\n");
+    ck_assert(finding(gpuvet("sweep --collect all --json"), "sweep.unfinished"));
+    ck_assert_int_eq(gpuvet("sweep --cancel all").status, 0);
+    ck_assert_str_eq(read_file("deleted"), "7.head\n");
+
+    fake("qstat", text("echo '%s' >&2; exit 153\n", servers[_i].unknown));
+    ck_assert(finding(gpuvet("sweep --resume all --wait --json"), "sweep.no_result"));
+    fake("qsub",
+         text("%s; sed -i \"s/^n1/$(hostname)/\" gpus; PBS_JOBID=8.head bash \"${!#}\"; echo 8.head\n",
+              servers[_i].grant));
+    outcome done = gpuvet("sweep --resume all --wait --json");
+    assert_fault(done, 9, "sweep.node_down");
+    ck_assert_uint_eq(gv_count(done.json, "tested"), 2);
+}
+
+SUITE(plans)
+{
+    ADD_EACH(untyped_mixed_and_overlapping_partitions, requests);
+    ADD_EACH(a_sweep_through_qsub, servers);
+}

@@ -1,0 +1,335 @@
+/* `sweep` and the hooks inside tests/with-slurm, with real Lmod and simulated cards. */
+#include "tests/support.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#define STATE "/run/gpuvet-slurm/"
+#define SWEEP "sweep --backend cuda --workload lbm " TINY " "
+#define SLOW_V100 V100 "speed_percent = 70\nthrottle_reasons = 0x20\n"
+
+static void healthy_cluster(void)
+{
+    simulate("");
+    simulate_node("t1", "[card0]\n" TITAN "[card1]\n" TITAN);
+    simulate_node("t2", "[card0]\n" TITAN "[card1]\n" TITAN);
+    simulate_node("v1", "[card0]\n" V100 "[card1]\n" V100 "[card2]\n" V100 "[card3]\n" V100);
+    simulate_node("v2", "[card0]\n" V100 "[card1]\n" V100);
+    simulate_node("v3", "[card0]\n" V100);
+}
+
+/* The toolkits come only from modules, as on a cluster. */
+static void install_modules(void)
+{
+    ck_assert(chmod(".", 0755) == 0 && mkdir("modules", 0755) == 0 && mkdir("modules/cuda", 0755) == 0);
+    for (int major = 12; major <= 13; major++)
+        write_file(text("modules/cuda/%d.lua", major),
+                   text("prepend_path('LD_LIBRARY_PATH', '%s/tests/sim/cuda%d')\n", BUILD_DIR, major));
+    write_file("modules/gromacs.lua", text("prepend_path('PATH', '%s/bin')\n", here()));
+    setenv("MODULEPATH", text("%s/modules", here()), 1);
+    setenv("HOME", here(), 1);
+    setenv("LD_LIBRARY_PATH", BUILD_DIR "/tests/sim", 1);
+}
+
+/* Polls until a command prints some text. */
+static void await(const char *program, const char *words, const char *wanted)
+{
+    while (strcmp(command(program, "%s", words).out, wanted) != 0)
+        usleep(100000);
+}
+
+static const json_t *fault_on(outcome result, const char *host, const char *code)
+{
+    size_t i = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(at(result.json, "findings"), i, entry)
+        if (gv_is(entry, "host", host) && gv_is(entry, "code", code))
+            return entry;
+    return NULL;
+}
+
+START_TEST(one_sweep_finds_each_kind_of_trouble)
+{
+    healthy_cluster();
+    install_modules();
+    simulate_node("v2", "[card0]\n" V100);
+    simulate_node("v3", "[card0]\n" SLOW_V100);
+    outcome result = gpuvet(SWEEP "--partition titan,v100,mixed --each-node --module cuda/12 --module "
+                                  "cuda/13 --wait --json --out " STATE "shared/all");
+    ck_assert_msg(result.status == 13, "%d: %.1500s %s", result.status, result.out, result.err);
+    assert_contains(string_at(fault_on(result, "v3", "speed.below_peers"), "evidence.0"), "too hot");
+    ck_assert(fault_on(result, "v2", "device.missing"));
+    assert_contains(string_at(fault_on(result, "t2", "sweep.no_result"), "evidence.2"), "did not even write");
+    ck_assert_str_eq(string_at(fault_on(result, "v1", "toolkit.dropped_card"), "stack"), "cuda/13");
+    ck_assert_uint_eq(json_array_size(at(result.json, "jobs")), 5);
+    const char *page = gpuvet("report " STATE "shared/all --by module").out;
+    assert_contains(page, "--exclude=v2,v3\n");
+    assert_contains(page, "tested 8 of 11 cards");
+    assert_contains(page, "TITAN RTX (simulated)             cuda/13       2       2  ok\n");
+    assert_contains(page, "Tesla V100-PCIE-32GB (simulated)  cuda/13       6       0  incompatible\n");
+    assert_contains(page, "1.00 of cuda/12\n");
+    assert_contains(read_file(STATE "shared/all/report.html"), "Module against module");
+    assert_contains(result.err, "5 of 5 jobs over");
+}
+
+START_TEST(one_job_for_each_type_and_a_folder_that_stays_data)
+{
+    healthy_cluster();
+    const char *folder = "a~b'$(touch~run)%j\"#";
+    outcome result = gpuvet(
+        SWEEP "--partition mixed --wait --json --label note=`touch~run`;' --out %s -- --comment=$(touch~run)",
+        folder);
+    assert_fault(result, 0, NULL);
+    ck_assert(access("run", F_OK) != 0 && json_array_size(at(result.json, "jobs")) == 2);
+    assert_contains(string_at(result.json, "summary"), "tested 2 of 7 cards");
+    assert_contains(gpuvet("report %s --by note", folder).out, "(simulated), `touch run`;'");
+    assert_contains(gpuvet("report %s --by type", folder).out, "(simulated), titan");
+    ck_assert_int_eq(gpuvet(SWEEP "--out %s", folder).status, 2);
+}
+
+START_TEST(stacks_and_the_sites_program_are_judged)
+{
+    healthy_cluster();
+    install_modules();
+    write_file("k.cu", "__global__ void k(int *p) { *p = 1; }\n");
+    ck_assert(mkdir("bin", 0700) == 0 &&
+              command(TOOLS_DIR "/nvcc12/bin/nvcc", "k.cu -cubin -arch=sm_75 -o bin/gmx").status == 0 &&
+              chmod("bin/gmx", 0700) == 0);
+    use_toolkit(11);
+    outcome result = gpuvet(SWEEP "--nodelist t1,v[3-3] --gpus 1 --module cuda/12~gromacs --module cuda/12 "
+                                  "--module cuda/14 --module gromacs --inspect gmx --wait --json --out all");
+    ck_assert_msg(result.status == 12, "%d: %.1500s %s", result.status, result.out, result.err);
+    ck_assert_str_eq(string_at(fault_on(result, "v3", "binary.no_target"), "stack"), "cuda/12 gromacs");
+    ck_assert(!fault_on(result, "t1", "binary.no_target"));
+    ck_assert_str_eq(string_at(fault_on(result, "t1", "binary.unreadable"), "stack"), "cuda/12");
+    assert_contains(string_at(fault_on(result, "t1", "stack.unloadable"), "evidence.0"),
+                    "unknown: \"cuda/14\"");
+    ck_assert_str_eq(string_at(fault_on(result, "t1", "stack.foreign_toolkit"), "stack"), "gromacs");
+    assert_contains(string_at(fault_on(result, "t1", "stack.foreign_toolkit"), "evidence.0"), "NVRTC 11.2");
+}
+
+START_TEST(drained_and_rejected_are_untested_until_resumed)
+{
+    healthy_cluster();
+    command("scontrol", "update NodeName=v2 State=DRAIN Reason=bad~|~fan");
+    outcome sampled = gpuvet(SWEEP "--partition v100 --wait --json --out types");
+    assert_fault(sampled, 0, NULL);
+    assert_contains(string_at(finding(sampled, "sweep.node_left_out"), "evidence.0"),
+                    "v2: its state is drained: bad | fan");
+    outcome result =
+        gpuvet(SWEEP "--partition v100 --each-node --wait --json --out all -- --cpus-per-task=99");
+    ck_assert(result.status == 9 && fault_on(result, "v2", "sweep.node_down"));
+    assert_contains(string_at(fault_on(result, "v1", "sweep.rejected"), "evidence.0"),
+                    "PartitionConfig, and was withdrawn");
+    outcome refused = gpuvet(SWEEP "--type titan --wait --json --out refused -- --reservation=none");
+    assert_contains(string_at(assert_fault(refused, 9, "sweep.rejected"), "evidence.0"),
+                    "reservation is invalid");
+    assert_contains(string_at(result.json, "summary"), "tested 0 of 6 cards");
+    command("scontrol", "update NodeName=v2 State=RESUME");
+    await("sinfo", "-h -n v2 -p v100 -o %T", "idle\n");
+    result = gpuvet("sweep --resume all --wait --json -- --cpus-per-task=1");
+    assert_fault(result, 0, NULL);
+    assert_contains(string_at(result.json, "summary"), "tested 6 of 6 cards");
+}
+
+START_TEST(a_sweep_outlives_its_deadline_a_signal_and_a_cancellation)
+{
+    healthy_cluster();
+    outcome late = gpuvet(
+        SWEEP "--nodelist t1,v1,v3 --gpus 1 --max-jobs 2 --wait 0.1s --json --out all -- --begin=now+1hour");
+    assert_fault(late, 9, "sweep.unfinished");
+    ck_assert_str_eq(command("squeue", "-h -o %%T").out, "PENDING\nPENDING\n");
+    assert_contains(late.out, "PENDING, for BeginTime");
+    pid_t waiting = start(BUILD_DIR "/gpuvet", "sweep --resume all --wait --json", "waiting");
+    while (!*read_file("waiting.err"))
+        usleep(20000);
+    kill(waiting, SIGINT);
+    assert_fault(finish(waiting, "waiting"), 9, "sweep.unfinished");
+    ck_assert_str_eq(command("squeue", "-h -o %%T").out, "PENDING\nPENDING\n");
+
+    command("scancel", "%s", string_at(late.json, "jobs.0.id"));
+    assert_contains(
+        string_at(fault_on(gpuvet("sweep --collect all --json"), "t1", "sweep.no_result"), "evidence.0"),
+        "CANCELLED");
+    ck_assert_int_eq(gpuvet("SCANCEL_PARTITION=cpu sweep --cancel all").status, 0);
+    await("squeue", "-h", "");
+    assert_fault(gpuvet("report all --json"), 9, "sweep.no_result");
+    assert_fault(
+        gpuvet("SBATCH_PARTITION=cpu SQUEUE_PARTITION=cpu sweep --resume all --wait --json -- --begin=now"),
+        0, NULL);
+    ck_assert_uint_eq(count_files("all/*.json"), 3);
+    assert_fault(gpuvet("sweep --resume all --wait --json"), 0, NULL);
+    ck_assert_uint_eq(count_files("all/*.json"), 3);
+}
+
+/* A site's submit limit needs an accounting database, so this sbatch words the refusal, and loses one answer.
+ */
+START_TEST(a_full_queue_is_waited_for_and_no_job_goes_in_twice)
+{
+    healthy_cluster();
+    write_file("sbatch", "#!/bin/sh\necho >>calls\ncase $(wc -l <calls) in\n"
+                         "1) echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1;;\n"
+                         "2) /usr/bin/sbatch \"$@\" >/dev/null; echo 'sbatch: error: Socket timed out on "
+                         "send/recv operation' >&2; exit 1;;\n"
+                         "esac\nexec /usr/bin/sbatch \"$@\"\n");
+    chmod("sbatch", 0700);
+    setenv("PATH", text("%s:%s", here(), getenv("PATH")), 1);
+    outcome first = gpuvet(SWEEP "--nodelist v3 --out all");
+    ck_assert_int_eq(first.status, 9);
+    assert_contains(first.out, "is not yet submitted: sbatch failed: sbatch: error: QOSMaxSubmitJob");
+    assert_fault(gpuvet("sweep --resume all --wait --json"), 0, NULL);
+    ck_assert_str_eq(read_file("calls"), "\n\n");
+}
+
+static const char *const mistakes[][2] = {{"--partition cpu", "no node with GPUs has the partition 'cpu'"},
+                                          {"--type pascal", "they have titan, v100"},
+                                          {"--constraint nvlink", "the feature 'nvlink'"},
+                                          {"--nodelist c1", "no node 'c1' with GPUs"},
+                                          {"--partition titan --type v100", "meets all of the choices"},
+                                          {"--gpus some", "--gpus"},
+                                          {"--set lbm.sise=3", "lbm.size"},
+                                          {"--module --force", "not the name of a module"},
+                                          {"--module a\nb", "control character"},
+                                          {"--time 1:30", "01:30:00"},
+                                          {"v100", "was not expected"},
+                                          {"--collect .", "not the folder of a sweep"},
+                                          {"--cancel . --each-node", "does not go with"}};
+
+START_TEST(a_mistake_is_refused_before_any_job)
+{
+    outcome result = gpuvet("sweep %s", mistakes[_i][0]);
+    ck_assert_int_eq(result.status, 2);
+    assert_contains(result.err, mistakes[_i][1]);
+    ck_assert_uint_eq(count_files("results"), 0);
+}
+
+START_TEST(a_dry_run_prints_scripts_that_pass_inspection)
+{
+    outcome result =
+        gpuvet("sweep --dry-run --partition mixed --type V100 --module cuda/12~gromacs --account lab");
+    assert_contains(
+        result.out,
+        "#SBATCH --partition=mixed\n#SBATCH --gres=gpu:v100:1\n#SBATCH --nodes=1\n#SBATCH --time=5\n");
+    assert_contains(result.out, "sbatch --account=lab 1-mixed-v100.sh\n");
+    write_file("job.sh", result.out);
+    ck_assert(gpuvet("doctor --script job.sh").status == 0 &&
+              command("sbatch", "--test-only job.sh").status == 0);
+    outcome checked = command("shellcheck", "job.sh");
+    ck_assert_msg(checked.status == 0, "%s", checked.out);
+    ck_assert(!count_files("results") && !*command("squeue", "-h").out);
+}
+
+SUITE(sweep)
+{
+    tcase_add_test(cases, one_sweep_finds_each_kind_of_trouble);
+    tcase_add_test(cases, one_job_for_each_type_and_a_folder_that_stays_data);
+    tcase_add_test(cases, stacks_and_the_sites_program_are_judged);
+    tcase_add_test(cases, drained_and_rejected_are_untested_until_resumed);
+    tcase_add_test(cases, a_sweep_outlives_its_deadline_a_signal_and_a_cancellation);
+    tcase_add_test(cases, a_full_queue_is_waited_for_and_no_job_goes_in_twice);
+    ADD_EACH(a_mistake_is_refused_before_any_job, mistakes);
+    tcase_add_test(cases, a_dry_run_prints_scripts_that_pass_inspection);
+}
+
+static void switch_on(const char *hook, const char *example)
+{
+    write_file("/etc/default/gpuvet",
+               text("GPUVET=%s/gpuvet\nGPUVET_OPTIONS=(--workload lbm " TINY
+                    ")\nexport GPUVET_SIM='%s' LD_LIBRARY_PATH='%s' OCL_ICD_VENDORS=/nowhere "
+                    "SLURM_CONF=" STATE "slurm.conf ASAN_OPTIONS='%s'\n",
+                    BUILD_DIR, getenv("GPUVET_SIM"), getenv("LD_LIBRARY_PATH"), getenv("ASAN_OPTIONS")));
+    ck_assert_int_eq(symlink(text("%s/configs/examples/%s", SOURCE_DIR, example), text(STATE "%s.on", hook)),
+                     0);
+}
+
+static void restore_cluster(void)
+{
+    unlink(STATE "health.on");
+    unlink(STATE "epilog.on");
+    command("scancel", "--user=root");
+    await("sh", "-c pgrep~-f~'hea[l]th.on';squeue~-h", "");
+    command("scontrol", "update NodeName=v2,v3 State=UNDRAIN");
+    await("sinfo", "-h -N --dead", "");
+}
+
+static const char *drained(void)
+{
+    return command("sh", "-c sinfo~-h~-N~-t~drain~-o~'%%N:%%E'|uniq").out;
+}
+
+START_TEST(the_health_check_drains_the_sick_and_spares_a_jobs_cards)
+{
+    healthy_cluster();
+    simulate_node("t2",
+                  "[card0]\n" TITAN "[card1]\n" TITAN "fault = bias\nat = even_step\nfaulty_until = 1\n");
+    simulate_node("v2", "[card0]\n" V100);
+    simulate_node("v3", "[card0]\n" V100 "fault = bias\nat = even_step\n");
+    command("sbatch", "-p v100 -w v1 --gres=gpu:1 -o /dev/null --wrap=sleep~100");
+    await("squeue", "-h -o %T", "RUNNING\n");
+    switch_on("health", "slurm-healthcheck.sh");
+    while (count_files(STATE "health.[tvc][1-3]") < 6)
+        usleep(100000);
+    ck_assert_str_eq(
+        drained(),
+        "v2:gpuvet: missing, device.missing: A card that should be here is absent.\n"
+        "v3:gpuvet: wrong, card 0 0000:3b:00.0, result.wrong: The card computed a wrong result.\n");
+    ck_assert(!*read_file("v1.ini.touched") && *read_file("t1.ini.touched") && *read_file("t2.ini.struck"));
+    restore_cluster();
+}
+
+START_TEST(the_epilog_tests_only_the_cards_given_back)
+{
+    healthy_cluster();
+    simulate_node("v1", "[card0]\n" V100 "[card1]\n" V100 "processes = 1\n[card2]\n" V100
+                        "remap_pending = 1\n[card3]\n" V100);
+    simulate_node("v3", "[card0]\n" V100 "fault = bias\nat = even_step\n");
+    switch_on("epilog", "slurm-epilog.sh");
+    ck_assert_int_eq(command("srun", "-p mixed -w v1 --gres=gpu:2 true").status, 0);
+    ck_assert_int_eq(command("srun", "-p mixed -w t1 true").status, 0);
+    ck_assert_int_eq(command("srun", "-p mixed -w v3 --gres=gpu:1 true").status, 0);
+    await("squeue", "-h", "");
+    while (!strstr(drained(), "gpuvet"))
+        usleep(100000);
+    ck_assert(gv_starts_with(drained(), "v3:gpuvet: wrong") && !strchr(drained(), '\n')[1]);
+    ck_assert_str_eq(read_file("v1.ini.touched"), "0\n");
+    ck_assert_str_eq(read_file("t1.ini.touched"), "");
+    restore_cluster();
+}
+
+static const char *const nhc_nodes[][2] = {
+    {"[card0]\n" V100 "[card1]\n" V100 "compute_mode = 2\n", "passed\n"},
+    {"[card0]\n" V100 "[card1]\n" V100 "remap_pending = 1\n",
+     "1 gpuvet: failed, card 1 0000:3c:00.0, ecc.reset_pending: The card needs a reset to take faulty memory "
+     "out of use.\n"},
+    {"[card0]\n" V100 "[card1]\n" V100 "lost = 1\n",
+     "1 gpuvet: missing, card 1 , device.lost: The card has fallen off the PCI bus.\n"},
+    {"[node]\nnvml_error = 18\nfault = error\nat = cuInit\ncode = 803\n",
+     "1 gpuvet: incompatible, driver.mismatch: The drivers libraries and its kernel module are of different "
+     "versions.\n"}};
+
+START_TEST(the_nhc_check_dies_with_a_reason_fit_for_eval)
+{
+    simulate(nhc_nodes[_i][0]);
+    write_file("/etc/default/gpuvet", "GPUVET=" BUILD_DIR "/gpuvet\n");
+    write_file("nhc.sh", "die() { eval echo \"$1\" \"'$2'\"; }\n. " SOURCE_DIR
+                         "/configs/examples/gpuvet.nhc\ncheck_gpuvet 2 && echo passed\n");
+    ck_assert_str_eq(command("bash", "nhc.sh").out, nhc_nodes[_i][1]);
+    ck_assert_str_eq(read_file("node.ini.touched"), "");
+}
+
+START_TEST(a_check_that_runs_out_of_time_drains_nothing)
+{
+    simulate("[node]\nfault = hang\nat = cuInit\n[card0]\n" V100);
+    outcome result = gpuvet("health --within 1s");
+    ck_assert_int_eq(result.status, 0);
+    ck_assert_str_eq(result.out, "gpuvet: no answer in time, so no fault is confirmed\n");
+    ck_assert_int_eq(gpuvet("health --set run.driver_timeout=0.5").status, 14);
+}
+
+SUITE(hooks)
+{
+    tcase_add_test(cases, the_health_check_drains_the_sick_and_spares_a_jobs_cards);
+    tcase_add_test(cases, the_epilog_tests_only_the_cards_given_back);
+    ADD_EACH(the_nhc_check_dies_with_a_reason_fit_for_eval, nhc_nodes);
+    tcase_add_test(cases, a_check_that_runs_out_of_time_drains_nothing);
+}

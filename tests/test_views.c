@@ -1,0 +1,155 @@
+/* The forms of a report, in the programs that people open them with. */
+#include "tests/cluster.h"
+
+#define HOSTILE "=1+1\"><script>document.title='run'</script><img src=x>,\\\n;"
+#define FOUR(model) "[card0]\n" model "[card1]\n" model "[card2]\n" model "[card3]\n" model
+#define WORK "--workload bandwidth,lbm,hiccups"
+
+static void post_hostile(void)
+{
+    json_t *result =
+        copy_for(pattern_of("[card0]\n" V100 "fault = bias\nat = even_step\n", "--backend cuda " WORK),
+                 (posting){1, 1, HOSTILE, .job = NULL});
+    json_object_set_new(result, "host", json_string(HOSTILE));
+    json_object_set_new(at(result, "devices.0"), "name", json_string(HOSTILE));
+    json_object_set_new(at(result, "labels"), "note", json_string(HOSTILE));
+    post(result, "hostile");
+}
+
+/* 500 cards on both backends, before and after an upgrade. */
+static void post_cluster(void)
+{
+    json_t *patterns[2] = {pattern_of(FOUR(V100), "--backend cuda " WORK),
+                           pattern_of(FOUR(TITAN), "--backend cuda " WORK)};
+    for (size_t i = 0; i < 8; i++) {
+        json_t *measurements = at(patterns[i / 4], text("devices.%zu.measurements", i % 4));
+        for (size_t m = 0, count = json_array_size(measurements); m < count; m++) {
+            json_t *twin = json_deep_copy(json_array_get(measurements, m));
+            json_object_set_new(twin, "backend", json_string("opencl"));
+            json_array_append_new(measurements, twin);
+        }
+    }
+    for (int day = 0; day < 21; day += 10) {
+        for (size_t i = 0; i < 2; i++)
+            json_object_set_new(at(patterns[i], "libraries.0"), "version",
+                                json_string(day ? "595.00-simulated" : "575.00-simulated"));
+        for (int node = 1; node <= 125; node++)
+            post_copy(patterns[node > 90],
+                      (posting){node, day, "cuda/12.9", .speed = node == 17 && day ? 0.72 : 1});
+    }
+}
+
+/* The page forbids scripts and frames, so a copy without that line takes the script that looks at it. */
+static json_t *see_in_browser(void)
+{
+    static const char probe[] =
+        "<script>const all = s => [...document.querySelectorAll(s)], out = document.createElement('pre');"
+        "const clipped = all('svg text').filter(t => { const a = t.getBoundingClientRect(), b = "
+        "t.closest('svg').getBoundingClientRect();"
+        "  return a.left < b.left - 1 || a.right > b.right + 1 || a.bottom > b.bottom + 2; });"
+        "out.textContent = 'SEEN' + JSON.stringify({title: document.title, headings: all('h2').map(h => "
+        "h.textContent).join('|'),"
+        "  cells: all('.nodes .cell').length, slow: all('.nodes .cell').filter(c => c.textContent == "
+        "'S').length,"
+        "  dots: all('circle.dot').length, diamonds: all('path.alarm').length, clipped: clipped.length,"
+        "  foreign: all('img, link, iframe, [src], [href]').length + all('script').length - 1 + "
+        "performance.getEntriesByType('resource').length,"
+        "  too_wide: document.documentElement.scrollWidth > innerWidth, bad_numbers: "
+        "/\\b(nan|inf)\\b/i.test(all('svg').map(s => s.innerHTML).join())});"
+        "document.body.replaceChildren(out);</script>";
+    const char *page = read_file("page.html"), *policy = strstr(page, "<meta http-equiv");
+    ck_assert(policy && !strstr(page, "url(") && !strstr(page, "@import"));
+    write_file("probe.html", text("%.*s%s%s", (int)(policy - page), page, strchr(policy, '\n'), probe));
+    outcome shown = command("chromium", "HOME=. --headless --no-sandbox --disable-gpu "
+                                        "--disable-background-networking --disable-component-update "
+                                        "--host-resolver-rules=MAP~*~^NOTFOUND --user-data-dir=browser "
+                                        "--window-size=1100,900 --dump-dom probe.html");
+    assert_contains(shown.out, "<pre>SEEN");
+    return keep(
+        json_loads(strstr(shown.out, "<pre>SEEN") + strlen("<pre>SEEN"), JSON_DISABLE_EOF_CHECK, NULL));
+}
+
+static void assert_sound(const json_t *seen)
+{
+    ck_assert_msg(seen && !gv_count(seen, "foreign") && !gv_count(seen, "clipped") &&
+                      json_is_false(at(seen, "too_wide")) && json_is_false(at(seen, "bad_numbers")),
+                  "%s", json_dumps(seen, 0));
+}
+
+START_TEST(one_card_in_a_browser)
+{
+    post_copy(pattern_of("[card0]\n" V100, "--backend cuda " WORK), (posting){.node = 1});
+    ck_assert_int_eq(gpuvet("report all --out page.html").status, 0);
+    const json_t *seen = see_in_browser();
+    assert_sound(seen);
+    ck_assert(gv_count(seen, "cells") == 1 && gv_count(seen, "dots") == 3);
+    assert_contains(string_at(seen, "title"), "OK: gpuvet tested 1 of 1 card");
+}
+
+START_TEST(five_hundred_cards_in_a_browser)
+{
+    post_cluster();
+    ck_assert_int_eq(gpuvet("report all --format html --out page.html").status, 10);
+    const json_t *seen = see_in_browser();
+    assert_sound(seen);
+    ck_assert(gv_count(seen, "cells") == 500 && gv_count(seen, "slow") == 1 &&
+              gv_count(seen, "diamonds") == 6 && gv_count(seen, "dots") == 2994);
+    ck_assert(gv_starts_with(string_at(seen, "headings"), "Needs action|Nodes and cards|"));
+    assert_contains(string_at(seen, "headings"), "median|Model against model|CUDA against OpenCL|History");
+    assert_contains(read_file("page.html"), "<td>2<td><time>2027-01-11</time><td>driver 595.00-simulated");
+}
+
+START_TEST(names_stay_text_in_a_browser)
+{
+    post_hostile();
+    ck_assert_int_eq(gpuvet("report all --by note --out page.html").status, 15);
+    const json_t *seen = see_in_browser();
+    ck_assert(!gv_count(seen, "foreign") && gv_starts_with(string_at(seen, "title"), "WRONG"));
+    assert_contains(read_file("page.html"), "&#60;script&#62;");
+}
+
+START_TEST(names_stay_text_in_a_spreadsheet_and_a_shell)
+{
+    post_hostile();
+    const char *table = gpuvet("report all --format csv").out;
+    size_t rows = 0, cells = 0, columns = 0;
+    bool quoted = false;
+    for (const char *c = table; *c; c++) {
+        bool starts = !quoted && (c == table || strchr(",\n", c[-1]));
+        ck_assert_msg(!starts || !strchr("=+-@", c[*c == '"']), "a formula at: %.40s", c);
+        quoted ^= *c == '"';
+        cells += !quoted && strchr(",\n", *c);
+        rows += !quoted && *c == '\n';
+        columns = rows ? columns : cells + 1;
+    }
+    ck_assert(rows == 4 && cells == rows * columns);
+    assert_contains(table, "\r\n\"'=1+1\"\"><script>");
+    assert_contains(table, ",wrong,result.wrong,lbm,cuda,");
+
+    const char *line = strstr(gpuvet("report all").out, "  --exclude=");
+    write_file("paste.sh", text("printf '%%s\\n' %.*s\n", (int)strcspn(line, "\n"), line));
+    ck_assert_str_eq(command("sh", "paste.sh").out, "--exclude==1+1\"><script>document\n");
+}
+
+START_TEST(promtool_accepts_the_metrics)
+{
+    post_hostile();
+    post_copy(pattern_of(FOUR(V100), "--backend cuda --workload lbm,transfer,launch"), (posting){.node = 2});
+    ck_assert_int_eq(gpuvet("report all --out gpuvet.prom").status, 15);
+    outcome checked = command("sh", "-c " TOOLS_DIR "/promtool/usr/bin/promtool~check~metrics<gpuvet.prom");
+    ck_assert_msg(checked.status == 0, "%s", checked.err);
+    ck_assert_str_eq(command("sh", "-c sed~'s/~[-+.e0-9]*$//'~gpuvet.prom|sort|uniq~-d").out, "");
+    const char *metrics = read_file("gpuvet.prom");
+    assert_contains(metrics, "\ngpuvet_verdict 15\n");
+    assert_contains(metrics, "node=\"=1+1\\\"><script>document.title='run'</script><img src=x>,\\\\\\n;\"");
+    assert_contains(metrics, "workload=\"transfer to-pinned\",backend=\"cuda\",unit=\"GB/s\"}");
+}
+
+SUITE(views)
+{
+    tcase_add_test(cases, one_card_in_a_browser);
+    tcase_add_test(cases, five_hundred_cards_in_a_browser);
+    tcase_add_test(cases, names_stay_text_in_a_browser);
+    tcase_add_test(cases, names_stay_text_in_a_spreadsheet_and_a_shell);
+    tcase_add_test(cases, promtool_accepts_the_metrics);
+}
