@@ -57,3 +57,16 @@ double gv_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+bool gv_await_post(sem_t *semaphore)
+{
+    enum {
+        PERIOD = 50000000,
+        SECOND = 1000000000
+    };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + PERIOD) / SECOND;
+    until.tv_nsec = (until.tv_nsec + PERIOD) % SECOND;
+    return sem_timedwait(semaphore, &until) == 0;
+}

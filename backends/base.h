@@ -2,6 +2,7 @@
 #ifndef GV_BASE_H
 #define GV_BASE_H
 
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -58,6 +59,9 @@ void gv_format(char *text, size_t size, const char *format, ...) GV_PRINTF(3);
 void gv_append(char *text, size_t size, const char *format, ...) GV_PRINTF(3);
 
 bool gv_starts_with(const char *text, const char *prefix);
+
+/* Takes a post from a semaphore if one comes within 50 ms. */
+bool gv_await_post(sem_t *semaphore);
 
 /* Seconds on a clock that all processes share and that never steps. */
 double gv_now(void);

@@ -40,12 +40,5 @@ static gv_verdict dispatch(int argc, char **argv, gv_error *error)
 int main(int argc, char **argv)
 {
     gv_error error = {0};
-    gv_verdict status = dispatch(argc, argv, &error);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == GV_OK) {
-        gv_refuse(&error, "cannot write to standard output");
-        status = GV_EXIT_FAILURE;
-    }
-    if (error.kind)
-        fprintf(stderr, "gpuvet: %s\n", error.text);
-    return (int)status;
+    return gv_exit_status(dispatch(argc, argv, &error), &error);
 }

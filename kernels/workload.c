@@ -40,7 +40,12 @@ bool gv_job_begin(gv_job *job, const gv_workload *workload, const gv_task *task,
 void gv_job_end(gv_job *job)
 {
     gv_device_clear(job->device);
-    while (job->block_count)
+    gv_job_free(job, 0);
+}
+
+void gv_job_free(gv_job *job, size_t kept)
+{
+    while (job->block_count > kept)
         free(job->blocks[--job->block_count]);
 }
 

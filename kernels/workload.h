@@ -17,6 +17,15 @@ typedef struct {
     bool whole;
 } gv_key;
 
+typedef struct gv_job gv_job;
+
+/* A part of `lbm`'s cube. See lbm/slab.h. */
+typedef struct {
+    size_t first, planes; /* no planes for the whole */
+    /* Called before the first step and after each, with the number done. */
+    void (*exchange)(gv_job *job, size_t steps);
+} gv_slab;
+
 /* Everything that decides what a job computes and how. */
 typedef struct {
     double params[GV_MAX_PARAMS]; /* in the order of the workload's keys */
@@ -26,6 +35,7 @@ typedef struct {
     bool shared;      /* others need its memory too */
     gv_device *peers; /* every card of the process, for `peer` */
     size_t peer_count;
+    gv_slab slab;
 } gv_task;
 
 typedef struct {
@@ -57,7 +67,7 @@ typedef struct {
 
 typedef struct gv_workload gv_workload;
 
-typedef struct {
+struct gv_job {
     const gv_workload *workload;
     gv_task task;
     gv_device *device;
@@ -74,7 +84,7 @@ typedef struct {
     gv_checksum read; /* of what the host has read */
     size_t block_count;
     void *blocks[GV_MAX_BLOCKS];
-} gv_job;
+};
 
 /* What limits a workload's speed, which sets how far healthy cards differ. */
 typedef enum {
@@ -130,6 +140,8 @@ void gv_job_end(gv_job *job);
 
 /* For setup(): zeroed host memory that lasts as long as the job, or NULL once the device has an error. */
 void *gv_job_alloc(gv_job *job, size_t count, size_t size);
+/* Frees what has been allocated since there were `kept` blocks. */
+void gv_job_free(gv_job *job, size_t kept);
 /* A device buffer holding a copy of `data`. */
 void *gv_job_upload(gv_job *job, const void *data, size_t bytes);
 

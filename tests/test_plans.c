@@ -18,12 +18,14 @@ static void fake_output(const char *name, const char *output)
 }
 
 static const char sinfo[] =
-    "a1|gpu|up|gpu:4|titan|192000|idle|none\na2|gpu|up|gpu:4|titan|192000|mixed|none\n"
-    "b1|gpu|up|gpu:2(S:0,1)|v100,nvlink|192000|idle~|none\nb1|all|up|gpu:2(S:0,1)|v100,nvlink|192000|idle~|"
+    "a1|gpu|up|gpu:4|titan|192000|8|idle|none\na2|gpu|up|gpu:4|titan|192000|8|mixed|none\n"
+    "b1|gpu|up|gpu:2(S:0,1)|v100,nvlink|192000|8|idle~|none\nb1|all|up|gpu:2(S:0,1)|v100,nvlink|192000|8|"
+    "idle~|"
     "none\n"
-    "a1|all|up|gpu:4|titan|192000|idle|none\nc1|all|up|gpu:a100:1,gpu:t4:2,shard:8|(null)|1|allocated|none\n"
-    "d1|all|up|gpu:a100:1|(null)|1|down*|Not responding\ne1|old|down|gpu:k80:2|(null)|1|idle|none\n"
-    "cpu1|all|up|(null)|(null)|1|idle|none\nx1|x y\"#|up|gpu:$(id):1|(null)|1|idle|none\n";
+    "a1|all|up|gpu:4|titan|192000|8|idle|none\nc1|all|up|gpu:a100:1,gpu:t4:2,shard:8|(null)|1|8|allocated|"
+    "none\n"
+    "d1|all|up|gpu:a100:1|(null)|1|8|down*|Not responding\ne1|old|down|gpu:k80:2|(null)|1|8|idle|none\n"
+    "cpu1|all|up|(null)|(null)|1|8|idle|none\nx1|x y\"#|up|gpu:$(id):1|(null)|1|8|idle|none\n";
 
 static const struct {
     const char *words, *says;
@@ -39,7 +41,9 @@ static const struct {
     {"--constraint titan,v100 --gpus 3 --profile full --module a --module b",
      "--gres=gpu:3\n#SBATCH --exclude=b1,c1,d1\n#SBATCH --nodes=1\n#SBATCH --time=30\n", 2},
     {"--type t4 --each-node --time 1h",
-     "--gres=gpu:t4:2\n#SBATCH --nodelist=c1\n#SBATCH --nodes=1\n#SBATCH --time=60\n#SBATCH --no-requeue", 1},
+     "--gres=gpu:t4:2\n#SBATCH --nodelist=c1\n#SBATCH --nodes=1\n#SBATCH --time=60\n#SBATCH "
+     "--cpus-per-task=2\n#SBATCH --no-requeue",
+     1},
     {"--partition all,gpu --each-node --profile soak --duration 1h", "--time=65\n", 6},
 };
 
@@ -61,7 +65,7 @@ static const struct {
                 "state = down,offline\n     properties = v100\n"
                 "     note = fan\n     gpus = 2\n\nn3\n     state = free\n     properties = cpu\n",
                 "v100", "#PBS -q gpu\n#PBS -l nodes=1:ppn=1:gpus=1:v100\n#PBS -l walltime=00:05:00\n",
-                "#PBS -l nodes=n1:ppn=1:gpus=2\n",
+                "#PBS -l nodes=n1:ppn=2:gpus=2\n",
                 "printf 'n1-gpu%s\\n' 0 1 >gpus; export PBS_GPUFILE=$PWD/gpus",
                 "qstat: Unknown Job Id Error 7.head"},
                {"pbs",
@@ -72,7 +76,7 @@ static const struct {
                 "n2\n     state = offline\n     comment = fan\n     resources_available.ngpus = 2\n     "
                 "resources_available.gpu_model = v100\n",
                 "gpu_model=v100", "#PBS -l select=1:ncpus=1:ngpus=1:mem=2048mb:gpu_model=v100\n",
-                "#PBS -l select=1:ncpus=1:ngpus=2:mem=3072mb:host=n1\n", "export CUDA_VISIBLE_DEVICES=0,1",
+                "#PBS -l select=1:ncpus=2:ngpus=2:mem=3072mb:host=n1\n", "export CUDA_VISIBLE_DEVICES=0,1",
                 "qstat: 7.head Job has finished, use -x or -H to obtain historical job information"}};
 
 START_TEST(a_sweep_through_qsub)

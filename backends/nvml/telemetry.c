@@ -2,9 +2,7 @@
 #include "backends/nvml/api.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdlib.h>
-#include <time.h>
 
 struct gv_monitor {
     gv_nvml_device device;
@@ -44,19 +42,10 @@ static void take_reading(gv_monitor *monitor)
 
 static void *watch(void *argument)
 {
-    enum {
-        PERIOD = 50000000,
-        SECOND = 1000000000
-    };
     gv_monitor *monitor = argument;
-    for (struct timespec until;;) {
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += (until.tv_nsec + PERIOD) / SECOND;
-        until.tv_nsec = (until.tv_nsec + PERIOD) % SECOND;
-        if (sem_timedwait(&monitor->stop, &until) == 0)
-            return NULL;
+    while (!gv_await_post(&monitor->stop))
         take_reading(monitor);
-    }
+    return NULL;
 }
 
 gv_monitor *gv_monitor_open(const char *id)

@@ -3,7 +3,12 @@
 #include "backends/opencl/api.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MAX_PLATFORMS = 16,
@@ -140,10 +145,39 @@ static void survey_platform(cl_platform_id platform, gv_survey *survey, cl_devic
     }
 }
 
+/* PoCL offers no device unless it can write its cache, and compute nodes often mount homes read-only. */
+static void provide_pocl_cache(void)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME"), *temporary = getenv("TMPDIR");
+    char path[PATH_MAX];
+    struct stat status;
+    if (getenv("POCL_CACHE_DIR") || ((cache || home) && access(cache ? cache : home, W_OK) == 0))
+        return;
+    GV_SET(path, "%s/gpuvet-pocl-%u", temporary ? temporary : "/tmp", (unsigned)geteuid());
+    mkdir(path, 0700);
+    /* It holds code to be run, so it must be nobody else's. */
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+        !(status.st_mode & 077))
+        setenv("POCL_CACHE_DIR", path, 1);
+}
+
+/* PoCL links its kernels with the system's ld, and a scheduler's hook has no PATH. */
+static void provide_pocl_linker(void)
+{
+    const char *path = getenv("PATH");
+    char *longer = NULL;
+    if (asprintf(&longer, "%s%s/usr/bin:/bin", path ? path : "", path && *path ? ":" : "") < 0)
+        return;
+    setenv("PATH", longer, 1);
+    free(longer);
+}
+
 void gv_opencl_discover(gv_survey *survey, cl_device_id handles[GV_MAX_DEVICES])
 {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
+    provide_pocl_cache();
+    provide_pocl_linker();
     if (!gv_library_load("libOpenCL.so.1", symbols, GV_COUNT(symbols), &gv_cl, GV_E_ABSENT, GV_E_DRIVER,
                          &survey->error))
         return;

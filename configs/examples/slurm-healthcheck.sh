@@ -38,4 +38,4 @@ done
 check "$GPUVET" health --within 15 --expect "$cards"
 [[ $state == idle && $GPUVET_LOAD_IDLE == yes ]] || exit 0
 check timeout 35 srun --quiet --immediate=3 --job-name=gpuvet-health --partition="$partitions" --nodelist="$node" \
-    --gres="gpu:$cards" --time=1 --chdir=/ "$GPUVET" health --load --within 30
+    --gres="gpu:$cards" --cpus-per-gpu=1  --time=1 --chdir=/ "$GPUVET" health --load --within 30

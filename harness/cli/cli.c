@@ -15,10 +15,15 @@ static const gv_option *option_at(const gv_command *command, size_t index)
     return index < command->option_count ? &command->options[index] : &common[index - command->option_count];
 }
 
+static const char *program_of(const gv_command *command)
+{
+    return gv_starts_with(command->name, "gpuvet") ? "" : "gpuvet ";
+}
+
 static void print_help(const gv_command *command)
 {
-    printf("Usage: gpuvet %s [OPTIONS]%s%s\n\n%s\n\nOptions:\n", command->name, command->operands ? " " : "",
-           command->operands ? command->operands : "", command->summary);
+    printf("Usage: %s%s [OPTIONS]%s%s\n\n%s\n\nOptions:\n", program_of(command), command->name,
+           command->operands ? " " : "", command->operands ? command->operands : "", command->summary);
     for (size_t i = 0; i < command->option_count + GV_COUNT(common); i++) {
         const gv_option *option = option_at(command, i);
         char usage[48];
@@ -80,7 +85,8 @@ gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error 
     }
     arguments.operands = argv + optind;
     if (!command->operands && optind < argc) {
-        gv_refuse(error, "'%.80s' was not expected; see `gpuvet %s --help`", argv[optind], command->name);
+        gv_refuse(error, "'%.80s' was not expected; see `%s%s --help`", argv[optind], program_of(command),
+                  command->name);
         return GV_EXIT_USAGE;
     }
     return command->run(&arguments, error);
@@ -100,4 +106,15 @@ bool gv_given_once(const gv_arguments *arguments, const char *options, gv_error 
         if (gv_has_word(options, option->name) && gv_given(arguments, option->name, NULL) != option->value)
             return gv_refuse(error, "give --%s once, with commas between its values", option->name);
     return true;
+}
+
+int gv_exit_status(gv_verdict status, gv_error *error)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == GV_OK) {
+        gv_refuse(error, "cannot write to standard output");
+        status = GV_EXIT_FAILURE;
+    }
+    if (error->kind)
+        fprintf(stderr, "gpuvet: %s\n", error->text);
+    return (int)status;
 }

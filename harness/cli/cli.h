@@ -43,6 +43,9 @@ extern const gv_command gv_run_command, gv_list_command, gv_doctor_command, gv_i
 /* Parses a command's arguments and runs it. argv[0] is the command's name. */
 gv_verdict gv_invoke(const gv_command *command, int argc, char **argv, gv_error *error);
 
+/* For main: prints any error. */
+int gv_exit_status(gv_verdict status, gv_error *error);
+
 /* The last value given for an option ("" for a flag), or `otherwise`. */
 const char *gv_given(const gv_arguments *arguments, const char *option, const char *otherwise);
 /* Refuses a repeat of any of these options, which would silently drop the earlier values. */

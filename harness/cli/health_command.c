@@ -41,11 +41,6 @@ static json_t *look(const gv_request *request, gv_error *error)
     return document;
 }
 
-static json_t *load(const gv_request *request, gv_error *error)
-{
-    return gv_run(request, &(gv_verdict){GV_OK}, error);
-}
-
 /* Some sites keep idle cards prohibited, or without slices, until a job's prolog sets them up. */
 static bool blames_node(const json_t *finding)
 {
@@ -99,9 +94,9 @@ static void stop_in_time(int number)
 static gv_verdict examine(const gv_arguments *arguments, const gv_request *request, gv_error *error)
 {
     bool loads = gv_given(arguments, "load", NULL);
-    json_t *first = (loads ? load : look)(request, error), *second = NULL;
+    json_t *first = (loads ? gv_run : look)(request, error), *second = NULL;
     if (worst_repeated(first, first) && !gv_interrupt())
-        second = (loads ? load : look)(request, error);
+        second = (loads ? gv_run : look)(request, error);
     json_t *last = second ? second : first;
     if (!last)
         return GV_EXIT_USAGE;

@@ -44,7 +44,8 @@ bool gv_read_request(const gv_arguments *arguments, const char *profile, gv_requ
                             .dump = gv_given(arguments, "dump", NULL),
                             .allow_cpu = gv_given(arguments, "allow-cpu", NULL)};
     if (!gv_given_once(arguments, "backend workload device", error) ||
-        !gv_settings_init(&request->settings, gv_given(arguments, "profile", profile), error))
+        !gv_settings_init(&request->settings, gv_given(arguments, "profile", profile ? profile : "quick"),
+                          error))
         return false;
     GV_ALL(const gv_given_option, option, &arguments->given[0], arguments->count)
         if (strcmp(option->name, "config") == 0 &&
@@ -53,7 +54,7 @@ bool gv_read_request(const gv_arguments *arguments, const char *profile, gv_requ
     GV_ALL(const gv_given_option, option, &arguments->given[0], arguments->count)
         if (!apply(request, option, error))
             return false;
-    if (gv_given(arguments, "duration", NULL) && !request->settings.soaks)
+    if (profile && gv_given(arguments, "duration", NULL) && !request->settings.soaks)
         return gv_refuse(error, "--duration goes with --profile soak");
     if (request->dump && request->settings.soaks)
         return gv_refuse(error, "--dump does not go with a soak; repeat the bad round as its finding says");

@@ -20,7 +20,8 @@
     {"inspect", "COMMAND", "also judge this program's GPU code on each card; may be repeated"}
 /* clang-format on */
 
-/* From those options, and --expect, --device, --dump, --rounds and --allow-cpu. Release it in any case. */
+/* From those options, and --expect, --device, --dump, --rounds and --allow-cpu. Release it in any case.
+ * `profile` is the default, or NULL for gpuvet-mpi, which has none. */
 bool gv_read_request(const gv_arguments *arguments, const char *profile, gv_request *request,
                      gv_error *error);
 void gv_request_release(gv_request *request);

@@ -23,7 +23,7 @@ static gv_verdict run(const gv_arguments *arguments, gv_error *error)
     const char *earlier = gv_given(arguments, "baseline", NULL);
     char path[PATH_MAX] = "";
     gv_request request;
-    gv_verdict verdict = GV_OK;
+
     json_t *result = NULL;
     /* A closed pipe or a file size limit must be an error to report, not the end of the evidence. */
     signal(SIGPIPE, SIG_IGN);
@@ -36,13 +36,14 @@ static gv_verdict run(const gv_arguments *arguments, gv_error *error)
     request.path = path;
     if (read && (!earlier || gv_pool_load(&baseline, earlier, NULL, &unread, error)) &&
         gv_prepare_option("out", request.out, error) && gv_prepare_option("dump", request.dump, error))
-        result = gv_run(&request, &verdict, error);
+        result = gv_run(&request, error);
     gv_request_release(&request);
     json_decref(unread.list);
     gv_pool_release(&baseline);
     if (!result)
         return error->kind == GV_E_NO_MEMORY ? GV_EXIT_FAILURE : GV_EXIT_USAGE;
 
+    gv_verdict verdict = gv_verdict_named(gv_string(result, "verdict"));
     bool saved = gv_save_result(result, request.out, path, error);
     gv_show_result(result, arguments->json, saved ? path : NULL);
     json_decref(result);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The reason comes last, because it is free text. */
-#define SINFO_FORMAT "%N|%R|%a|%G|%f|%m|%T|%E"
+#define SINFO_FORMAT "%N|%R|%a|%G|%f|%m|%c|%T|%E"
 enum {
     NODE,
     PARTITION,
@@ -14,6 +14,7 @@ enum {
     GRES,
     FEATURES,
     MEMORY,
+    CPUS,
     STATE,
     REASON,
     FIELDS
@@ -50,6 +51,7 @@ json_t *gv_parse_sinfo_nodes(const char *text)
         add_each(node, "features", fields[FEATURES]);
         gv_add_gres(gv_member(node, "gpus", json_object), fields[GRES]);
         json_object_set_new(node, "memory", json_integer(strtol(fields[MEMORY], NULL, 10)));
+        json_object_set_new(node, "cpus", json_integer(strtol(fields[CPUS], NULL, 10)));
         /* A node that is powered down wakes for a job. '*' is one that does not answer, and '$' maintenance.
          */
         bool asleep = gv_starts_with(fields[STATE], "power");

@@ -6,7 +6,7 @@
 #include "harness/support/text.h"
 
 /*
- * Both give {node: {"gpus": {type: {"most": count}}, "partitions": [], "features": [], "memory": MiB,
+ * Both give {node: {"gpus": {type: {"most": count}}, "partitions": [], "features": [], "memory": MiB, "cpus",
  *                   "down": why it takes no jobs, "open": [the partitions that do]}}
  */
 json_t *gv_parse_sinfo_nodes(const char *text); /* of the format in nodes.c */

@@ -179,6 +179,10 @@ static void card_needs(const json_t *finding, const json_t *device, char needs[N
     json_object_foreach(json_object_get(device, "programs"), program, work)
         if (gv_is(finding, "program", program))
             gv_append(needs, NEEDS_SIZE, "program %s\n", program);
+    /* A short run says nothing of a fault that took a soak, or many launches, to show. */
+    json_array_foreach(*needs ? NULL : json_object_get(device, "measurements"), i, work)
+        if (json_object_get(work, "timeline") && !*needs)
+            gv_format(needs, NEEDS_SIZE, "%s", gv_work_title(work).text);
     for (size_t b = 0; b < GV_BACKEND_COUNT && !*needs; b++)
         if (gv_has_evidence(finding, gv_backends[b]->title))
             gv_format(needs, NEEDS_SIZE, "%s", gv_backends[b]->name);

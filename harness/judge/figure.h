@@ -30,6 +30,9 @@ typedef struct {
 /* `software` is any text that is equal just for the same software. */
 gv_figure gv_figure_of(const json_t *device, const json_t *measurement, const char *software);
 
+/* The same without its texts, which would pile up over a long run. */
+gv_figure gv_round_figure(const json_t *device, const json_t *measurement);
+
 gv_name gv_figure_title(const gv_figure *figure);
 gv_allowance gv_figure_allowance(const gv_figure *figure);
 gv_estimate gv_figure_estimate(const gv_figure *figure);

@@ -82,7 +82,9 @@ gv_bound gv_bound_of(const json_t *device, const json_t *measurement)
     /* So short a sample on a CPU times the waking of threads, which differs severalfold between processes. */
     double sample = gv_number(json_object_get(measurement, "seconds"), "sample");
     bool fleeting = gv_is(device, "kind", "cpu") && sample > 0 && sample < 0.005;
-    if ((fleeting || json_is_true(json_object_get(device, "shared"))) && bound != GV_NOT_A_SPEED)
+    /* Ranks wait for each other, and gpuvet-mpi measures nothing a second time. */
+    bool ranked = gv_starts_with(gv_string(json_object_get(measurement, "params"), "variant"), "mpi");
+    if ((fleeting || ranked || json_is_true(json_object_get(device, "shared"))) && bound != GV_NOT_A_SPEED)
         return GV_BY_NEIGHBOURS;
     return bound != GV_BY_FP64 ? bound : ratio > 0 && ratio <= 4 ? GV_BY_MEMORY : GV_BY_COMPUTE;
 }

@@ -121,7 +121,7 @@ static void note_small_problem(const json_t *device, const json_t *measurement, 
     double startup = gv_number(json_object_get(device, "startup_seconds"), figure->backend);
     double kernels = gv_number(seconds, "sample"),
            rest = startup + gv_number(seconds, "compile") + gv_number(seconds, "transfer");
-    if (workload && workload->scientific && figure->small && rest > 10 * kernels)
+    if (workload && workload->scientific && figure->small && kernels > 0 && rest > 10 * kernels)
         gv_add_evidence(gv_find_once(figure->findings, GV_F_SPEED_TOO_SMALL, figure->device, NULL),
                         "%s: %.2g s of kernels, against %.2g s of start-up, compiling and transfer",
                         gv_figure_title(figure).text, kernels, rest);

@@ -193,11 +193,13 @@ static void print_result(const json_t *result)
     const json_t *devices = json_object_get(result, "devices"), *device = NULL;
     size_t d = 0, passed = 0, judged = 0, count = json_array_size(devices);
     json_array_foreach(devices, d, device) {
-        say("Device %.0f  %s  %s  %s", gv_number(device, "index"), gv_string(device, "name"),
+        say("Device %.0f%s%s  %s  %s  %s", gv_number(device, "index"),
+            *gv_string(device, "host") ? " of " : "", gv_string(device, "host"), gv_string(device, "name"),
             gv_string(device, "id"), gv_capitals(gv_string(device, "verdict")).text);
         print_figures(device);
         for (size_t b = 0; b < GV_BACKEND_COUNT; b++)
             print_seconds(device, gv_backends[b]);
+        gv_print_soak(device);
         print_skips(device);
         const char *program = NULL;
         const json_t *runs = NULL;
@@ -210,6 +212,7 @@ static void print_result(const json_t *result)
         say(" ");
         passed += gv_is(device, "verdict", "ok");
     }
+    gv_print_ranks(json_object_get(result, "mpi"));
     gv_print_comparison(json_object_get(result, "comparison"));
     gv_print_findings(stdout, result);
     char rest[96] = "";
@@ -217,7 +220,15 @@ static void print_result(const json_t *result)
         GV_SET(rest, judged ? "; speed not judged for %zu" : "; speed not judged", count - judged);
     GV_APPEND(rest, ".%s",
               json_is_true(json_object_get(result, "complete")) ? "" : " The run is incomplete.");
-    if (!count)
+    const json_t *mpi = json_object_get(result, "mpi");
+    if (mpi)
+        gv_print_headline(result, "%u of %u round(s) passed, on %zu rank(s)%s.%s",
+                          gv_count(mpi, "rounds") - gv_count(mpi, "failed"), gv_count(mpi, "rounds"),
+                          json_array_size(json_object_get(mpi, "ranks")),
+                          gv_is(json_array_get(devices, 0), "kind", "cpu") ? " with no GPU, so on the CPU"
+                                                                           : "",
+                          strchr(rest, '.') + 1);
+    else if (!count)
         gv_print_headline(result, "Nothing was tested on %s%s", gv_string(result, "host"), rest);
     else if (gv_is(json_array_get(devices, 0), "kind", "cpu"))
         gv_print_headline(result, "No GPU on %s, so the CPU was tested: %zu of %zu CPU device(s) passed%s",

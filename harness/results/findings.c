@@ -115,6 +115,15 @@ void gv_set_fix(json_t *finding, const char *format, ...)
     va_end(values);
 }
 
+void gv_replace_in_fix(json_t *finding, const char *mark, const char *text)
+{
+    char fix[TEXT_SIZE] = "";
+    const char *rest = gv_string(finding, "fix");
+    for (const char *at; (at = strstr(rest, mark)); rest = at + strlen(mark))
+        GV_APPEND(fix, "%.*s%s", (int)(at - rest), rest, text);
+    gv_set_fix(finding, "%s%s", fix, rest);
+}
+
 gv_verdict gv_verdict_named(const char *name)
 {
     for (gv_verdict verdict = GV_UNTESTED; verdict <= GV_WRONG; verdict++)

@@ -51,6 +51,8 @@ bool gv_has_evidence(const json_t *finding, const char *start);
 /* Replaces the catalogue's fix with one that has the particulars. */
 void gv_set_fix(json_t *finding, const char *format, ...) GV_PRINTF(2);
 
+void gv_replace_in_fix(json_t *finding, const char *mark, const char *text);
+
 /* A document of the format, the verdict, the findings and `details`. It takes over both list and details. */
 json_t *gv_findings_document(gv_findings *findings, json_t *details);
 

@@ -19,14 +19,19 @@ static void keep_plain(char *name, size_t size, const char *text)
             gv_append(name, size, "%c", *text);
 }
 
-bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX], gv_error *error)
+void gv_name_result(const json_t *result, const char *folder, uint64_t chance, char path[PATH_MAX])
 {
     char name[128] = "";
     keep_plain(name, sizeof name, gv_string(result, "time"));
     GV_APPEND(name, "-");
     keep_plain(name, sizeof name, gv_string(result, "host"));
+    gv_format(path, PATH_MAX, "%s/%s-%016" PRIx64 ".json", folder, name, chance);
+}
+
+bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX], gv_error *error)
+{
     if (!*path)
-        gv_format(path, PATH_MAX, "%s/%s-%016" PRIx64 ".json", folder, name, gv_chance());
+        gv_name_result(result, folder, gv_chance(), path);
     gv_error cause = {0};
     return gv_write_file(path, gv_write_json, result, &cause) ||
            gv_fail(error, cause.kind, cause.call, cause.code, "cannot save the result in '%.300s': %s",

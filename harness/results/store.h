@@ -10,6 +10,7 @@ enum {
     GV_FORMAT = 1
 };
 
+void gv_name_result(const json_t *result, const char *folder, uint64_t chance, char path[PATH_MAX]);
 /* Saves whole or not at all: at `path`, or if that is "" under a name that no other run has, put there. */
 bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX], gv_error *error);
 

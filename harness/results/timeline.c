@@ -35,6 +35,14 @@ void gv_timeline_add(gv_timeline *timeline, gv_moment moment)
     moments[timeline->count++] = moment;
 }
 
+float gv_share_of_first(const gv_timeline *timeline, const gv_moment *moment)
+{
+    const gv_moment *first = timeline->moments;
+    while (first < moment && first->speed <= 0)
+        first++;
+    return first->speed > 0 ? 100 * moment->slowest / first->speed : 0;
+}
+
 static const struct {
     const char *name;
     size_t offset;

@@ -1,7 +1,9 @@
 #include "harness/run/measure.h"
+#include "harness/support/child.h"
 #include "kernels/check.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,18 +47,27 @@ static bool take_samples(gv_job *job, const gv_settings *settings, gv_measuremen
     return timed;
 }
 
+static bool await_turn(gv_job *job, const gv_bench *bench)
+{
+    double asked = gv_now();
+    if (!job->workload->takes_turns && !bench->settings->soaks)
+        return true;
+    *bench->turn = GV_TURN_WANTED;
+    gv_wake_supervisor();
+    while (*bench->turn == GV_TURN_WANTED)
+        usleep(2000);
+    job->device->seconds[GV_HOST] -= gv_now() - asked;
+    return *bench->turn == GV_TURN_GRANTED;
+}
+
 static void sample_and_check(gv_job *job, const gv_bench *bench, gv_measurement *measurement)
 {
     gv_checksum sums[2]; /* of the first sample and of the last */
-    double asked = gv_now();
-    if (job->workload->takes_turns)
-        for (*bench->turn = GV_TURN_WANTED; *bench->turn != GV_TURN_GRANTED;)
-            usleep(2000);
-    job->device->seconds[GV_HOST] -= gv_now() - asked;
     gv_monitor_start(bench->monitor);
     bool timed = take_samples(job, bench->settings, measurement, sums);
     measurement->telemetry = gv_monitor_stop(bench->monitor);
-    *bench->turn = GV_TURN_IDLE;
+    if (atomic_exchange(bench->turn, GV_TURN_IDLE) == GV_TURN_GRANTED)
+        gv_wake_supervisor();
 
     /* The output first: where it is the bad one, it shows the place of more than a single word. */
     gv_check_output(job, sums[1]);
@@ -73,9 +84,10 @@ bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *t
     *measurement = (gv_measurement){0};
     memset(device->seconds, 0, sizeof device->seconds);
     device->since = gv_now();
-    if (gv_job_begin(&job, workload, task, device, bench->dump))
+    bool begun = gv_job_begin(&job, workload, task, device, bench->dump) && await_turn(&job, bench);
+    if (begun)
         sample_and_check(&job, bench, measurement);
-    bool answered = gv_ok(device) || job.outcome.mismatch;
+    bool answered = begun && (gv_ok(device) || job.outcome.mismatch);
     measurement->outcome = job.outcome;
     measurement->bytes = job.bytes;
     gv_job_end(&job);

@@ -21,7 +21,8 @@ typedef struct {
 enum {
     GV_TURN_IDLE,
     GV_TURN_WANTED,
-    GV_TURN_GRANTED
+    GV_TURN_GRANTED,
+    GV_TURN_REFUSED /* a soak is over */
 };
 typedef _Atomic int gv_turn;
 
@@ -32,7 +33,7 @@ typedef struct {
     gv_turn *turn;
 } gv_bench;
 
-/* False if there is no answer, right or wrong; the device then has the error. */
+/* False if there is no answer, right or wrong; the device then has the error, unless its turn was refused. */
 bool gv_measure(gv_device *device, const gv_workload *workload, const gv_task *task, const gv_bench *bench,
                 gv_measurement *measurement);
 

@@ -1,5 +1,5 @@
 #include "harness/run/passes.h"
-#include "harness/diagnose/describe.h"
+
 #include "harness/judge/compare.h"
 #include "harness/report/progress.h"
 #include "harness/run/record.h"
@@ -40,9 +40,7 @@ static void assign(gv_run_state *run, const gv_plan *plan)
 {
     const gv_settings *settings = &run->request->settings;
     const gv_card *card = plan->card;
-    json_t *device = gv_card_to_json(run->inventory, card);
-    json_object_update_new(device, json_pack("{ss s[] s{} s[] s[]}", "verdict", "untested", "speed_judged_by",
-                                             "startup_seconds", "measurements", "skipped"));
+    json_t *device = gv_begin_device(run->inventory, card);
     json_array_append_new(json_object_get(run->result, "devices"), device);
     bool usable = gv_check_card(&run->findings, run->inventory, card), reached = false;
     if (usable && run->request->spares_used_cards &&
@@ -80,7 +78,10 @@ void gv_test_cards(gv_run_state *run)
     if (run->worker_count)
         gv_progress_note("testing %zu device(s) on %s with the %s profile", run->plan_count,
                          run->inventory->facts->host, run->request->settings.profile);
-    gv_supervise(run->workers, run->worker_count, run->inventory);
+    if (run->request->settings.soaks)
+        gv_soak_cards(run);
+    else
+        gv_supervise(run->workers, run->worker_count, run->inventory);
     record_workers(run);
 }
 
@@ -138,7 +139,7 @@ static void hire_again(gv_run_state *run, const gv_plan *plan, size_t backend, c
 void gv_measure_suspects_again(gv_run_state *run)
 {
     /* A suspect that does better the second time can raise the bar for the rest. */
-    for (int round = 0; round < 3 && !gv_interrupt(); round++) {
+    for (int round = 0; round < 3 && !gv_interrupt() && !run->books; round++) {
         gv_findings unheard = gv_findings_for(run->inventory);
         json_t *suspects = hold_court(run, &unheard);
         for (const gv_plan *plan = run->plans; plan < run->plans + run->plan_count; plan++)
@@ -157,5 +158,15 @@ void gv_measure_suspects_again(gv_run_state *run)
 
 void gv_judge_speeds(gv_run_state *run)
 {
-    json_decref(hold_court(run, &run->findings));
+    json_t *unconfirmed = hold_court(run, &run->findings), *suspect = NULL, *device = NULL,
+           *measurement = NULL;
+    size_t s = 0, d = 0, m = 0;
+    json_array_foreach(unconfirmed, s, suspect)
+        json_array_foreach(json_object_get(run->result, "devices"), d, device)
+            json_array_foreach(json_object_get(device, "measurements"), m, measurement)
+                if (measurement == suspect && !gv_verdict_of(&run->findings, gv_string(device, "id")))
+                    gv_find(&run->findings, GV_F_SPEED_UNCONFIRMED, gv_string(device, "id"), "%s: %.1f %s",
+                            gv_work_title(suspect).text, gv_number(suspect, "median"),
+                            gv_string(suspect, "unit"));
+    json_decref(unconfirmed);
 }

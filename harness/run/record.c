@@ -1,9 +1,28 @@
 #include "harness/run/record.h"
+#include "harness/diagnose/describe.h"
 #include "harness/judge/measurement.h"
 #include "harness/results/telemetry.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+json_t *gv_begin_result(const gv_inventory *inventory, const gv_request *request)
+{
+    json_t *result = gv_describe_context(inventory);
+    json_object_update_new(result,
+                           json_pack("{sb ss sO sO sf s[]}", "complete", true, "profile",
+                                     request->settings.profile, "labels", request->labels, "environment",
+                                     inventory->facts->environment, "seconds", 0.0, "devices"));
+    return result;
+}
+
+json_t *gv_begin_device(const gv_inventory *inventory, const gv_card *card)
+{
+    json_t *device = gv_card_to_json(inventory, card);
+    json_object_update_new(device, json_pack("{ss s[] s{} s[] s[]}", "verdict", "untested", "speed_judged_by",
+                                             "startup_seconds", "measurements", "skipped"));
+    return device;
+}
 
 static json_t *params_of(const gv_workload *workload, const gv_task *task)
 {
@@ -30,40 +49,45 @@ static double peak_of(const json_t *device, const gv_workload *workload, const g
     return workload->gigabytes > 0 ? gv_number(device, "peak_gb_s") / workload->gigabytes : 0;
 }
 
-static json_t *measurement_of(const json_t *device, const gv_worker *worker, size_t w)
+void gv_record_outcome(json_t *measurement, const gv_outcome *outcome, bool repeatable)
 {
     static const char *const mismatches[] = {[GV_TILES_DIFFER] = "tiles_differ",
                                              [GV_OFF_REFERENCE] = "off_reference",
                                              [GV_SAMPLES_DIFFER] = "samples_differ",
                                              [GV_READ_DIFFERS] = "read_differs"};
+    json_object_update_new(
+        measurement, json_pack("{ss sf so}", "check", outcome->mismatch ? "failed" : "passed", "max_error",
+                               outcome->max_error, "digest", json_sprintf("%016" PRIx64, outcome->digest)));
+    if (outcome->mismatch)
+        json_object_set_new(measurement, "mismatch",
+                            json_pack("{ss ss ss sb}", "kind", mismatches[outcome->mismatch], "place",
+                                      outcome->place, "detail", outcome->detail, "repeatable", repeatable));
+}
+
+json_t *gv_measurement_to_json(const json_t *device, const gv_worker *worker, size_t w)
+{
     const gv_workload *workload = gv_workloads[w];
     const gv_measurement *taken = &worker->report.measurements[w];
-    const gv_outcome *outcome = &taken->outcome;
+
     const gv_task *task = &worker->assignment.plan->tasks[w];
     json_t *samples = json_array();
     for (size_t i = 0; i < taken->count; i++)
         json_array_append_new(samples, json_real(taken->samples[i]));
-    char digest[17];
-    GV_SET(digest, "%016" PRIx64, outcome->digest);
     json_t *measurement = json_pack(
-        "{ss si ss so ss sf so ss sf ss s{sf sf sf sf}}", "workload", workload->name, "revision",
-        workload->revision, "backend", gv_backends[worker->assignment.backend]->name, "params",
-        params_of(workload, task), "unit", workload->unit, "median", gv_median(taken->samples, taken->count),
-        "samples", samples, "check", outcome->mismatch ? "failed" : "passed", "max_error", outcome->max_error,
-        "digest", digest, "seconds", "compile", taken->seconds[GV_COMPILE], "transfer",
-        taken->seconds[GV_TRANSFER], "kernel", taken->seconds[GV_KERNEL], "check", taken->seconds[GV_HOST]);
-    json_object_set_new(json_object_get(measurement, "seconds"), "sample", json_real(taken->sample_seconds));
+        "{ss si ss so ss sf so}", "workload", workload->name, "revision", workload->revision, "backend",
+        gv_backends[worker->assignment.backend]->name, "params", params_of(workload, task), "unit",
+        workload->unit, "median", gv_median(taken->samples, taken->count), "samples", samples);
+    gv_record_outcome(measurement, &taken->outcome, taken->repeatable);
+    json_object_set_new(measurement, "seconds",
+                        json_pack("{sf sf sf sf sf}", "compile", taken->seconds[GV_COMPILE], "transfer",
+                                  taken->seconds[GV_TRANSFER], "kernel", taken->seconds[GV_KERNEL], "check",
+                                  taken->seconds[GV_HOST], "sample", taken->sample_seconds));
     json_object_set_new(measurement, "bytes", json_integer((json_int_t)taken->bytes));
     json_object_set_new(measurement, "telemetry", gv_telemetry_to_json(&taken->telemetry));
     double peak = peak_of(device, workload, &taken->telemetry),
            asked = worker->assignment.plan->stepped_down_from[w];
     if (peak > 0)
         json_object_set_new(measurement, "share_of_peak", json_real(gv_number(measurement, "median") / peak));
-    if (outcome->mismatch)
-        json_object_set_new(measurement, "mismatch",
-                            json_pack("{ss ss ss sb}", "kind", mismatches[outcome->mismatch], "place",
-                                      outcome->place, "detail", outcome->detail, "repeatable",
-                                      taken->repeatable));
     if (asked > 0)
         json_object_set_new(measurement, "stepped_down_from", json_integer((json_int_t)asked));
     return measurement;
@@ -106,21 +130,32 @@ static void add_library(json_t *result, const gv_library_info *library)
     json_array_append_new(libraries, gv_library_to_json(library));
 }
 
+const char *gv_why_unmeasured(const gv_worker *worker, size_t w)
+{
+    const char *unfit = worker->assignment.plan->unfit[w], *unsupported = worker->report.unsupported[w];
+    return unfit             ? unfit
+           : *unsupported    ? unsupported
+           : worker->skipped ? worker->skipped
+                             : worker->error.text;
+}
+
 void gv_record_worker(json_t *result, json_t *device, gv_findings *findings, const gv_facts *facts,
+                      const gv_worker *worker)
+{
+    for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
+        if (worker->report.measured[w])
+            add_measurement(device, gv_measurement_to_json(device, worker, w));
+        else if (worker->assignment.workloads[w])
+            gv_record_skip(device, w, worker->assignment.backend, gv_why_unmeasured(worker, w));
+    gv_record_ending(result, device, findings, facts, worker);
+}
+
+void gv_record_ending(json_t *result, json_t *device, gv_findings *findings, const gv_facts *facts,
                       const gv_worker *worker)
 {
     const gv_assignment *job = &worker->assignment;
     const gv_worker_report *report = &worker->report;
-    const char *backend = gv_backends[job->backend]->name,
-               *cut_short = worker->skipped ? worker->skipped : worker->error.text;
-    for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
-        if (report->measured[w])
-            add_measurement(device, measurement_of(device, worker, w));
-        else if (job->workloads[w])
-            gv_record_skip(device, w, job->backend,
-                           job->plan->unfit[w]       ? job->plan->unfit[w]
-                           : *report->unsupported[w] ? report->unsupported[w]
-                                                     : cut_short);
+    const char *backend = gv_backends[job->backend]->name;
     if (report->opened && !json_object_get(json_object_get(device, "startup_seconds"), backend))
         json_object_set_new(json_object_get(device, "startup_seconds"), backend,
                             json_real(report->startup_seconds));

@@ -1,9 +1,11 @@
 #include "harness/run/run.h"
-#include "harness/diagnose/describe.h"
+
 #include "harness/diagnose/gather.h"
 #include "harness/judge/correctness.h"
 #include "harness/report/progress.h"
+#include "harness/results/store.h"
 #include "harness/run/passes.h"
+#include "harness/run/record.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +27,7 @@ static void grant_by_choice(gv_inventory *inventory, const bool chosen[GV_MAX_DE
         inventory->cards[i].granted = chosen[i] && !inventory->cards[i].info.cpu;
 }
 
-static bool make_plans(gv_run_state *run, gv_error *error)
+bool gv_make_plans(gv_run_state *run, gv_error *error)
 {
     const gv_request *request = run->request;
     gv_inventory *inventory = run->inventory;
@@ -75,32 +77,55 @@ static void conclude(gv_run_state *run)
         gv_check_surveys(findings, inventory, run->request->settings.backends);
 }
 
-static json_t *carry_out(gv_run_state *run, double began, gv_error *error)
+/* Judges copies of the result and the findings, so that the run can go on. */
+static json_t *sum_up(gv_run_state *run, bool over)
 {
-    const gv_request *request = run->request;
-    /* Facts that a signal cut short would support any diagnosis. */
-    if (!gv_interrupt() && !make_plans(run, error))
-        return NULL;
-    run->result = gv_describe_context(run->inventory);
-    json_object_update_new(run->result,
-                           json_pack("{sb ss sO sO sf s[]}", "complete", true, "profile",
-                                     request->settings.profile, "labels", request->labels, "environment",
-                                     run->inventory->facts->environment, "seconds", 0.0, "devices"));
-    gv_test_cards(run);
-    gv_test_links(run);
-    gv_measure_suspects_again(run);
+    json_t *result = run->result, *findings = run->findings.list;
+    GV_ALL(gv_rounds, books, run->books, run->plan_count)
+        gv_publish_rounds(books);
+    run->result = json_deep_copy(result);
+    run->findings.list = json_deep_copy(findings);
+    json_object_del(run->result, "findings");
     gv_judge_correctness(&run->findings, json_object_get(run->result, "devices"));
+    GV_ALL(gv_rounds, books, run->books, run->plan_count)
+        gv_judge_rounds(books, &run->findings);
     gv_judge_speeds(run);
     gv_judge_programs(run);
     conclude(run);
-    json_array_extend(run->findings.list, request->earlier_findings);
-    json_object_set_new(run->result, "seconds", json_real(gv_now() - began));
-    if (gv_interrupt())
+    if (!over)
+        gv_find(&run->findings, GV_F_RUN_INTERRUPTED, NULL,
+                "this was saved after %.0f s, and the run did not save again", gv_now() - run->began);
+    json_array_extend(run->findings.list, run->request->earlier_findings);
+    json_object_set_new(run->result, "seconds", json_real(gv_now() - run->began));
+    if (!over || gv_interrupt())
         json_object_set_new(run->result, "complete", json_false());
-    return gv_findings_document(&run->findings, run->result);
+    json_t *document = gv_findings_document(&run->findings, run->result);
+    run->result = result;
+    run->findings.list = findings;
+    return document;
 }
 
-json_t *gv_run(const gv_request *request, gv_verdict *verdict, gv_error *error)
+void gv_save_so_far(gv_run_state *run)
+{
+    /* A full disk may have room again by the end, when it is reported if not. */
+    json_t *document = sum_up(run, false);
+    gv_save_result(document, run->request->out, run->request->path, &(gv_error){0});
+    json_decref(document);
+}
+
+static json_t *carry_out(gv_run_state *run, gv_error *error)
+{
+    /* Facts that a signal cut short would support any diagnosis. */
+    if (!gv_interrupt() && !gv_make_plans(run, error))
+        return NULL;
+    run->result = gv_begin_result(run->inventory, run->request);
+    gv_test_cards(run);
+    gv_test_links(run);
+    gv_measure_suspects_again(run);
+    return sum_up(run, true);
+}
+
+json_t *gv_run(const gv_request *request, gv_error *error)
 {
     double began = gv_now();
     gv_host host;
@@ -113,10 +138,11 @@ json_t *gv_run(const gv_request *request, gv_verdict *verdict, gv_error *error)
         run->request = request;
         run->inventory = host.inventory;
         run->findings = gv_findings_for(host.inventory);
-        result = carry_out(run, began, error);
-        *verdict = gv_verdict_of(&run->findings, NULL);
-        if (!result)
-            json_decref(run->findings.list);
+        run->began = began;
+        result = carry_out(run, error);
+        json_decref(run->findings.list);
+        json_decref(run->result);
+        free(run->books);
     }
     free(run);
     gv_host_release(&host);

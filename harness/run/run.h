@@ -19,6 +19,6 @@ typedef struct {
 } gv_request;
 
 /* The result, or NULL with an error, before any work, if the request does not suit the devices. */
-json_t *gv_run(const gv_request *request, gv_verdict *verdict, gv_error *error);
+json_t *gv_run(const gv_request *request, gv_error *error);
 
 #endif

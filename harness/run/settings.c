@@ -86,6 +86,7 @@ bool gv_settings_set(gv_settings *settings, const char *key, const char *value, 
     for (size_t i = 0; i < GV_COUNT(words); i++)
         if (strcasecmp(key, choices[count++] = words[i].name) == 0)
             return words[i].set(settings, value, error);
+    settings->duration_chosen |= strcasecmp(key, numbers[GV_DURATION].name) == 0;
     for (size_t i = 0; i < GV_SETTING_COUNT; i++)
         if (strcasecmp(key, choices[count++] = numbers[i].name) == 0)
             return i == GV_DURATION ? gv_parse_duration("soak.duration", value, 1, numbers[i].most,

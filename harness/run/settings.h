@@ -34,6 +34,7 @@ typedef struct {
     gv_shape shape;
     bool workloads[GV_WORKLOAD_COUNT], backends[GV_BACKEND_COUNT];
     bool backends_named;
+    bool duration_chosen;
     bool soaks; /* repeats its work for a time */
     gv_task tasks[GV_WORKLOAD_COUNT];
     bool size_chosen[GV_WORKLOAD_COUNT]; /* by the user, so that it must not step down */

@@ -8,7 +8,7 @@ static const gv_card *card_of(const gv_worker *worker)
     return worker->assignment.plan->card;
 }
 
-static void start(gv_worker *workers, size_t count)
+void gv_start_workers(gv_worker *workers, size_t count)
 {
     const double *values = workers->assignment.settings->values;
     gv_crew crew = {.count = count};
@@ -32,7 +32,7 @@ static void start_if_free(gv_worker *workers, gv_worker *worker)
     if (gv_interrupt())
         worker->skipped = "the run was stopped";
     if (!worker->skipped)
-        start(worker, 1);
+        gv_start_workers(worker, 1);
     worker->state = worker->skipped ? GV_ENDED : GV_RUNNING;
 }
 
@@ -54,7 +54,7 @@ static void announce(gv_worker *worker, const gv_worker_report *report, size_t i
 
 /* Takes the reports of the first worker's process. How that ended is the affair of the card it was busy with.
  */
-static void collect(gv_worker *workers, size_t count)
+void gv_collect_workers(gv_worker *workers, size_t count)
 {
     const gv_worker_report *reports = workers->child.report;
     size_t busy = 0;
@@ -94,10 +94,10 @@ void gv_supervise_together(gv_worker *workers, size_t count, const gv_inventory 
     if (!count)
         return;
     gv_progress_status("copying between %zu cards", count);
-    for (start(workers, count); gv_child_poll(&workers->child);)
+    for (gv_start_workers(workers, count); gv_child_poll(&workers->child);)
         gv_child_pause();
     gv_progress_end();
-    collect(workers, count);
+    gv_collect_workers(workers, count);
     for (gv_worker *worker = workers; worker < workers + count; worker++)
         announce(worker, &worker->report, (size_t)(card_of(worker) - inventory->cards));
 }
@@ -122,7 +122,7 @@ void gv_supervise(gv_worker *workers, size_t count, const gv_inventory *inventor
                     GV_APPEND(doing, "  %zu:%s %s", index, gv_backends[worker->assignment.backend]->name,
                               current < GV_WORKLOAD_COUNT ? gv_workloads[current]->name : "driver");
                 else
-                    collect(worker, 1);
+                    gv_collect_workers(worker, 1);
             }
             ended += worker->state == GV_ENDED;
         }

@@ -20,6 +20,10 @@ typedef struct {
     bool announced[GV_WORKLOAD_COUNT];
 } gv_worker;
 
+/* One process for all of these; the first has its `child`. Collect them once that has ended. */
+void gv_start_workers(gv_worker *workers, size_t count);
+void gv_collect_workers(gv_worker *workers, size_t count);
+
 /* Returns once every worker has ended or been skipped. A card's workers stand together in the array. */
 void gv_supervise(gv_worker *workers, size_t count, const gv_inventory *inventory);
 

@@ -30,7 +30,8 @@ static void run_assignment(gv_device *devices, size_t count, size_t own, const g
     const gv_device_info *card = &job->plan->card->info;
     gv_bench bench = {.settings = job->settings, .turn = &report->turn};
     bench.monitor = card->nvidia && gv_ok(&devices[own]) ? gv_monitor_open(card->id) : NULL;
-    for (size_t w = 0; w < GV_WORKLOAD_COUNT && gv_ok(&devices[own]); w++) {
+    for (size_t w = 0; w < GV_WORKLOAD_COUNT && gv_ok(&devices[own]) && report->turn != GV_TURN_REFUSED;
+         w++) {
         gv_task task = job->plan->tasks[w];
         task.peers = devices;
         task.peer_count = count;
@@ -45,10 +46,19 @@ static void run_assignment(gv_device *devices, size_t count, size_t own, const g
         gv_device_clear(&devices[i]);
 }
 
-static void publish_error(const gv_device *device, gv_worker_report *report)
+void gv_publish_error(const gv_device *device, gv_worker_report *report)
 {
     report->error = device->error;
     report->failed = !gv_ok(device);
+}
+
+void gv_open_card(gv_device *device, const gv_assignment *job, gv_pulse *pulse, gv_worker_report *report)
+{
+    const gv_device_info *listed = job->plan->card->via[job->backend];
+    bool opened = gv_device_open(device, gv_backends[job->backend],
+                                 listed ? listed->id : job->plan->card->info.id, pulse);
+    report->startup_seconds = device->seconds[GV_STARTUP];
+    report->opened = opened;
 }
 
 void gv_work(void *shared, gv_pulse *pulse, const void *argument)
@@ -65,22 +75,16 @@ void gv_work(void *shared, gv_pulse *pulse, const void *argument)
     if (!devices)
         return;
 
-    for (size_t i = 0; i < crew->count; i++) {
-        const gv_assignment *job = crew->assignments[i];
-        const gv_device_info *listed = job->plan->card->via[job->backend];
-        bool opened = gv_device_open(&devices[i], gv_backends[job->backend],
-                                     listed ? listed->id : job->plan->card->info.id, pulse);
-        reports[i].startup_seconds = devices[i].seconds[GV_STARTUP];
-        reports[i].opened = opened;
-    }
+    for (size_t i = 0; i < crew->count; i++)
+        gv_open_card(&devices[i], crew->assignments[i], pulse, &reports[i]);
     /* The error goes out before closing too: a sick card may never let go. */
     for (size_t i = 0; i < crew->count; i++) {
         run_assignment(devices, crew->count, i, crew->assignments[i], &reports[i]);
-        publish_error(&devices[i], &reports[i]);
+        gv_publish_error(&devices[i], &reports[i]);
     }
     for (size_t i = 0; i < crew->count; i++) {
         gv_device_close(&devices[i]);
-        publish_error(&devices[i], &reports[i]);
+        gv_publish_error(&devices[i], &reports[i]);
     }
     free(devices);
 }

@@ -33,6 +33,9 @@ typedef struct {
     const gv_assignment *assignments[GV_MAX_DEVICES];
 } gv_crew;
 
+void gv_open_card(gv_device *device, const gv_assignment *job, gv_pulse *pulse, gv_worker_report *report);
+void gv_publish_error(const gv_device *device, gv_worker_report *report);
+
 /* A gv_child_body that takes a gv_crew and fills a gv_worker_report for each of its assignments. */
 void gv_work(void *shared, gv_pulse *pulse, const void *argument);
 

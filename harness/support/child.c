@@ -61,6 +61,11 @@ void gv_child_pause(void)
     await_signal(50000000);
 }
 
+void gv_wake_supervisor(void)
+{
+    kill(getppid(), SIGCHLD);
+}
+
 /* The stop signals stay blocked: one sent to the whole job must not look like a crash. */
 static void become_child(const gv_child *child, pid_t supervisor, gv_child_body *body, const void *argument)
 {
@@ -156,6 +161,12 @@ static void enforce_deadlines(gv_child *child)
     else if (overtime)
         gv_fail(&child->error, GV_E_OVERTIME, phase_name(child), 0, "still working after the limit of %g s",
                 child->deadlines.total);
+}
+
+void gv_child_restart_clock(gv_child *child)
+{
+    child->polled = gv_now();
+    child->working = child->silent = 0;
 }
 
 bool gv_child_poll(gv_child *child)

@@ -47,8 +47,12 @@ void gv_child_start(gv_child *child, size_t report_bytes, gv_child_body *body, c
                     gv_deadlines deadlines);
 /* Enforces the deadlines. True while the child is still running. */
 bool gv_child_poll(gv_child *child);
+/* Gives it the whole of its time again, for its next task. */
+void gv_child_restart_clock(gv_child *child);
 /* Sleeps until a child ends, a signal comes, or it is time to poll again. */
 void gv_child_pause(void);
+/* In a child: ends that sleep. */
+void gv_wake_supervisor(void);
 void gv_child_release(gv_child *child);
 
 #endif

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *required(void *memory)
 {
@@ -16,6 +17,13 @@ static void *required(void *memory)
 void *gv_zeroed(size_t count, size_t size)
 {
     return required(calloc(count ? count : 1, size));
+}
+
+void *gv_shared(size_t bytes)
+{
+    void *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return required(memory == MAP_FAILED ? NULL : memory);
 }
 
 void *gv_lengthen(void *items, size_t count, size_t size)

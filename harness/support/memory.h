@@ -9,6 +9,9 @@
 
 void *gv_zeroed(size_t count, size_t size);
 
+/* Zeroed, shared with children, and lasting until the process ends. Only what is touched takes room. */
+void *gv_shared(size_t bytes);
+
 /* Makes room for one more item in a list that only this function has sized, and zeroes it. */
 void *gv_lengthen(void *items, size_t count, size_t size);
 /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers */

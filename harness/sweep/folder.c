@@ -128,18 +128,13 @@ static bool tested_since(const gv_subject *node, const json_t *plan, const json_
 
 static void put_folder_in_fix(json_t *finding, const char *folder)
 {
-    static const char mark[] = "<folder>";
-    char *fix = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&fix, &size);
-    const char *rest = gv_string(finding, "fix");
-    for (const char *at; to && (at = strstr(rest, mark)); rest = at + strlen(mark)) {
-        fwrite(rest, 1, (size_t)(at - rest), to);
-        gv_write_word(folder, to);
-    }
-    if (to && fputs(rest, to) >= 0 && fclose(to) == 0)
-        gv_set_fix(finding, "%s", fix);
-    free(fix);
+    char word[PATH_MAX] = "";
+    FILE *to = fmemopen(word, sizeof word - 1, "w");
+    if (!to)
+        return;
+    gv_write_word(folder, to);
+    fclose(to);
+    gv_replace_in_fix(finding, "<folder>", word);
 }
 
 static void explain_gap(gv_findings *findings, const gv_sweep *sweep, const char *folder, const json_t *job)

@@ -107,8 +107,10 @@ static void add_to_job(const planner *self, json_t *job, const char *name, const
     bool first = !json_array_size(json_object_get(job, "nodes"));
     size_t gpus = gv_min(gv_min(cards, GV_MAX_DEVICES),
                          first ? (self->scope->gpus ? self->scope->gpus : cards) : gv_count(job, "gpus"));
+    size_t cpus = gv_min(gv_count(node, "cpus"), first ? SIZE_MAX : gv_count(job, "cpus"));
     size_t memory = gv_min(gv_count(node, "memory"), first ? SIZE_MAX : gv_count(job, "memory"));
-    json_object_update_new(job, json_pack("{sI sI}", "gpus", (json_int_t)gpus, "memory", (json_int_t)memory));
+    json_object_update_new(job, json_pack("{sI sI sI}", "gpus", (json_int_t)gpus, "memory",
+                                          (json_int_t)memory, "cpus", (json_int_t)cpus));
     json_array_append_new(json_object_get(job, "nodes"), json_string(name));
 }
 

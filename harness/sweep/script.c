@@ -71,6 +71,9 @@ static void put_slurm_header(const json_t *plan, const json_t *job, FILE *to)
         put_escaped(json_string_value(name), to);
     }
     fprintf(to, "%s#SBATCH --nodes=1\n#SBATCH --time=%u\n", exclude ? "\n" : "", gv_count(plan, "minutes"));
+    /* Workers that share a core hold up each other's launches. */
+    if (gpus > 1 && gv_count(job, "cpus") >= gpus && !site_sets(plan, "--cpus-per-gpu"))
+        fprintf(to, "#SBATCH --cpus-per-task=%u\n", gpus);
     /* A site that does not schedule memory gives its nodes 1 MB. */
     if (gv_count(job, "memory") >= 2 * memory && !site_sets(plan, "--mem"))
         fprintf(to, "#SBATCH --mem=%uM\n", memory);
@@ -87,9 +90,9 @@ static void put_pbs_header(const json_t *plan, const json_t *job, FILE *to)
     if (*gv_string(job, "partition"))
         fprintf(to, "#PBS -q %s\n", gv_string(job, "partition"));
     if (torque)
-        fprintf(to, "#PBS -l nodes=%s:ppn=1:gpus=%u", *node ? node : "1", gpus);
+        fprintf(to, "#PBS -l nodes=%s:ppn=%u:gpus=%u", *node ? node : "1", gpus, gpus);
     else
-        fprintf(to, "#PBS -l select=1:ncpus=1:ngpus=%u:mem=%umb%s%s", gpus, MIB_PER_CARD * (gpus + 1),
+        fprintf(to, "#PBS -l select=1:ncpus=%u:ngpus=%u:mem=%umb%s%s", gpus, gpus, MIB_PER_CARD * (gpus + 1),
                 *node ? ":host=" : "", node);
     GV_EACH(property, gv_string(job, "property"), "&:")
         fprintf(to, ":%s%s", property, torque || strchr(property, '=') ? "" : "=True");

@@ -5,7 +5,7 @@
  *   "stacks"  the module stacks, or [""] for the environment as it is
  *   "run"     words for `gpuvet run`;  "site"  words for sbatch or qsub
  *   "nodes"   {name: {"cards", "down"}}
- *   "jobs"    [{"name", "partitions" (tried in turn), "type", "property", "gpus", "memory",
+ *   "jobs"    [{"name", "partitions" (tried in turn), "type", "property", "gpus", "cpus", "memory",
  *               "node" (if it is for just one), "nodes" (any of which will do), "exclude",
  *               "state", "detail", "id", "partition", "since"}]
  *

@@ -24,14 +24,18 @@ static gv_axis plan_axis(size_t size, size_t steps, bool periodic)
     return (gv_axis){.period = SEAM_PERIOD, .margin = steps, .model = least + (size - least) % SEAM_PERIOD};
 }
 
-static gv_lattice plan(const gv_flow *flow, const gv_task *task)
+gv_lattice gv_plan_lattice(const gv_flow *flow, const gv_task *task)
 {
     gv_lattice self = {.flow = *flow, .width = flow->fp64 ? sizeof(double) : sizeof(float)};
     for (int k = 0; k < 3; k++)
         self.axis[k] = plan_axis(flow->size[k], flow->steps, !(flow->channel && k == 1));
+    self.first = task->slab.first;
+    self.ghosts = task->slab.planes > 0;
+    self.planes = self.ghosts ? task->slab.planes : flow->size[2];
     /* CPU rows are whole vectors and a spare cell. The extra rows set the slots apart in the cache. */
     self.pitch = task->cpu_shape ? gv_round_up(flow->size[0], 16) + 1 : flow->size[0];
-    self.slot_rows = gv_round_up(flow->size[1] * flow->size[2], 64) + (task->cpu_shape ? 16 : 32);
+    self.slot_rows =
+        gv_round_up(flow->size[1] * (self.planes + 2 * self.ghosts), 64) + (task->cpu_shape ? 16 : 32);
     return self;
 }
 
@@ -47,7 +51,7 @@ static size_t start_values(const gv_lattice *self)
 
 gv_needs gv_lattice_needs(const gv_flow *flow, const gv_task *task)
 {
-    gv_lattice self = plan(flow, task);
+    gv_lattice self = gv_plan_lattice(flow, task);
     uint64_t grid = stored_values(&self) * self.width;
     return (gv_needs){
         .total = grid + start_values(&self) * self.width, .largest_buffer = grid, .fp64 = flow->fp64};
@@ -80,6 +84,9 @@ static void define_constants(gv_job *job, const gv_lattice *self)
         gv_define(job, names[k][2], packed);
         gv_define_real(job, weights[k], flow->stencil->weight[k] / flow->tau);
     }
+    gv_define(job, "PLANES", self->planes);
+    gv_define(job, "GHOSTS", self->ghosts);
+    gv_define(job, "FIRST_PLANE", self->first);
     gv_define(job, "Q", flow->stencil->count);
     gv_define(job, "GROUP", gv_group(&job->task, GPU_GROUP));
     gv_define(job, "PITCH", self->pitch);
@@ -96,7 +103,7 @@ void gv_lattice_setup(gv_job *job, const gv_flow *flow)
     gv_lattice *self = job->state = gv_job_alloc(job, 1, sizeof *self);
     if (!self)
         return;
-    *self = plan(flow, &job->task);
+    *self = gv_plan_lattice(flow, &job->task);
     self->start = gv_job_alloc(job, start_values(self), self->width);
     if (!self->start)
         return;
@@ -110,21 +117,26 @@ double gv_lattice_sample(gv_job *job)
 {
     const gv_lattice *self = job->state;
     const gv_flow *flow = &self->flow;
-    size_t rows = flow->size[1] * flow->size[2], cells = rows * flow->size[0];
+    size_t rows = flow->size[1] * self->planes, cells = rows * flow->size[0];
     size_t group = gv_group(&job->task, GPU_GROUP),
            groups = job->task.cpu_shape ? rows : gv_divide_up(cells, group);
     gv_poison(job);
-    GV_LAUNCH(job->device, "restore", rows, group, GV_BUFFER(job->output), GV_BUFFER(self->start_on_device));
+    GV_LAUNCH(job->device, "restore", rows + 2 * self->ghosts * flow->size[1], group, GV_BUFFER(job->output),
+              GV_BUFFER(self->start_on_device));
 
     /* A long run waits now and then, so that its supervisor can tell it from a hang. */
-    size_t batch = gv_min(gv_divide_up((size_t)1 << 29, cells), 1024);
+    size_t batch = self->ghosts ? 1 : gv_min(gv_divide_up((size_t)1 << 29, cells), 1024);
     double seconds = 0;
+    if (self->ghosts)
+        job->task.slab.exchange(job, 0);
     for (size_t first = 0; first < flow->steps; first += batch) {
         gv_device_timer_start(job->device);
         for (size_t step = first; step < gv_min(first + batch, flow->steps); step++)
             GV_LAUNCH(job->device, step % 2 ? "odd_step" : "even_step", groups, group,
                       GV_BUFFER(job->output));
         seconds += gv_device_timer_stop(job->device);
+        if (self->ghosts)
+            job->task.slab.exchange(job, first + 1);
     }
     return 1e-6 * (double)cells * (double)flow->steps / seconds;
 }
@@ -134,12 +146,13 @@ typedef struct {
     size_t velocity, y, z, shift;
 } logical_row;
 
-/* False for a row of padding. After an odd number of steps the last one's streaming is still to do. */
+/* False for a ghost or padding. After an odd number of steps the last one's streaming is still to do. */
 static bool decode_row(const gv_lattice *self, size_t offset, logical_row *row)
 {
     const size_t *n = self->flow.size;
     size_t stored = offset / self->width / self->pitch, slot = stored / self->slot_rows;
-    size_t y = stored % self->slot_rows % n[1], z = stored % self->slot_rows / n[1];
+    size_t y = stored % self->slot_rows % n[1], plane = stored % self->slot_rows / n[1] - self->ghosts,
+           z = self->first + plane;
     const int32_t *c = self->flow.stencil->velocity[slot];
     *row = (logical_row){.velocity = slot, .y = y, .z = z};
     bool bounces = self->flow.channel && y - (size_t)c[1] >= n[1];
@@ -148,7 +161,7 @@ static bool decode_row(const gv_lattice *self, size_t offset, logical_row *row)
                              .y = (y + n[1] - (size_t)c[1]) % n[1],
                              .z = (z + n[2] - (size_t)c[2]) % n[2],
                              .shift = (n[0] + (size_t)c[0]) % n[0]};
-    return z < n[2];
+    return plane < self->planes;
 }
 
 void gv_lattice_locate(const gv_job *job, size_t offset, char place[GV_PLACE_SIZE])

@@ -2,6 +2,7 @@
  * BGK lattice Boltzmann on Q velocities, in place (the AA pattern). Velocity 0 rests; 2k - 1 and 2k are
  * opposite. An even step touches only a cell's own slots, and leaves each population in its opposite's.
  * An odd step reaches slot j of the neighbour at c_j, and so both streams and restores the order.
+ * The grid holds PLANES of the NZ planes; if that is a slab, it has GHOSTS on either side and does not wrap.
  */
 #define COMPONENT(packed, i) ((int)((packed) >> 2 * (i)&3) - 1)
 #define CX(i) COMPONENT(PACKED_X, i)
@@ -76,7 +77,8 @@ INLINE GLOBAL real *find_row(GLOBAL real *grid, int j, uint y, uint z, int odd, 
     bool bounced = odd && CHANNEL && y + CY(j) >= NY;
     int moves = odd && !bounced;
     *shift = moves * CX(j);
-    uint row = wrap(z, moves * CZ(j), NZ) * NY + wrap(y, moves * CY(j), NY);
+    uint row =
+        (GHOSTS ? z + GHOSTS + moves * CZ(j) : wrap(z, moves * CZ(j), NZ)) * NY + wrap(y, moves * CY(j), NY);
     return grid + (ulong)(bounced ? OPPOSITE(j) : j) * SLOT_ROWS * PITCH + row * PITCH;
 }
 
@@ -118,7 +120,7 @@ INLINE void stream(GLOBAL real *grid, int odd)
 INLINE void stream(GLOBAL real *grid, int odd)
 {
     uint cell = GROUP_ID * GROUP + LOCAL_ID;
-    if (cell >= (uint)NX * NY * NZ)
+    if (cell >= (uint)NX * NY * PLANES)
         return;
     uint row, z, x = split(cell, NX, &row), y = split(row, NY, &z);
     GLOBAL real *at[Q];
@@ -145,6 +147,8 @@ KERNEL(GROUP) odd_step(GLOBAL real *grid)
 KERNEL(GROUP) restore(GLOBAL real *restrict grid, GLOBAL const real *restrict tile)
 {
     uint z, y = split(GROUP_ID, NY, &z);
+    if (GHOSTS)
+        z = (z + FIRST_PLANE + NZ - GHOSTS) % NZ;
     for (uint j = 0; j < Q; j++) {
         GLOBAL const real *from = tile + (((ulong)j * TZ + z % TZ) * TY + y % TY) * TX;
         GLOBAL real *to = grid + ((ulong)j * SLOT_ROWS + GROUP_ID) * PITCH;

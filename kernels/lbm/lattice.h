@@ -38,14 +38,17 @@ typedef struct {
 typedef struct {
     gv_flow flow;
     gv_axis axis[3];
-    size_t width;            /* bytes in a value */
-    size_t pitch, slot_rows; /* values in a stored row, and rows in a velocity's slot */
-    void *start;             /* the input tile, [velocity][z][y][x] over the periods */
+    size_t width;                 /* bytes in a value */
+    size_t first, planes, ghosts; /* along z: the part that is here, and the planes beside it on each side */
+    size_t pitch, slot_rows;      /* values in a stored row, and rows in a velocity's slot */
+    void *start;                  /* the input tile, [velocity][z][y][x] over the periods */
     void *start_on_device;
     gv_tile tile; /* the output, [velocity][z][y][x] over the model */
     gv_dump final;
 } gv_lattice;
 
+gv_flow gv_lbm_flow(const double *params);
+gv_lattice gv_plan_lattice(const gv_flow *flow, const gv_task *task);
 gv_needs gv_lattice_needs(const gv_flow *flow, const gv_task *task);
 void gv_lattice_setup(gv_job *job, const gv_flow *flow);
 double gv_lattice_sample(gv_job *job);

@@ -48,7 +48,7 @@ static gv_flow cube(const double *params, bool fp64)
     return (gv_flow){&gv_d3q19, {size, size, size}, (size_t)params[STEPS], params[TAU], .fp64 = fp64};
 }
 
-static gv_flow single_cube(const double *params)
+gv_flow gv_lbm_flow(const double *params)
 {
     return cube(params, false);
 }
@@ -96,7 +96,7 @@ static const char *channel_conflict(const double *params)
                                 .locate = gv_lattice_locate,                                                 \
                                 __VA_ARGS__}
 
-LATTICE_WORKLOAD(gv_lbm, single_cube, .name = "lbm", .bound = GV_BY_MEMORY, .gigabytes = 152e-3,
+LATTICE_WORKLOAD(gv_lbm, gv_lbm_flow, .name = "lbm", .bound = GV_BY_MEMORY, .gigabytes = 152e-3,
                  .section = "lbm", .keys = cube_keys, .key_count = GV_COUNT(cube_keys));
 LATTICE_WORKLOAD(gv_lbm_fp64, double_cube, .name = "lbm-fp64", .bound = GV_BY_FP64, .gigabytes = 304e-3,
                  .section = "lbm", .keys = cube_keys, .key_count = GV_COUNT(cube_keys));

@@ -117,16 +117,14 @@ static void draw_past(const gv_grouping *by_model, const gv_group_of_cards *grou
     frame area = frame_at(52, 16, 240, 80);
     GV_ALL(era, each, software->all, software->count)
         each->since = INFINITY;
-    EACH_POINT(point, group)
-    {
+    EACH_POINT(point, group) {
         unsigned number = gv_count(software->numbers, point->source->software);
         if (value_of(group, point) > 0)
             widen(&area, point->source->time, value_of(group, point));
         if (value_of(group, point) > 0 && number)
             software->all[number - 1].since = fmin(software->all[number - 1].since, point->source->time);
     }
-    EACH_POINT(point, group)
-    {
+    EACH_POINT(point, group) {
         double value = value_of(group, point);
         if (value <= 0)
             continue;
@@ -166,7 +164,7 @@ static bool has_past(const gv_group_of_cards *group)
 {
     size_t points = 0;
     EACH_POINT(point, group)
-    points += value_of(group, point) > 0;
+        points += value_of(group, point) > 0;
     return points > group->entry_count;
 }
 
@@ -193,21 +191,13 @@ void gv_draw_history(const gv_fleet *fleet, const gv_grouping *by_model, FILE *t
     json_decref(software.numbers);
 }
 
-static double share_at(const gv_timeline *line, const gv_moment *moment)
-{
-    const gv_moment *first = line->moments;
-    while (first < moment && first->speed <= 0)
-        first++;
-    return moment->slowest > 0 && first->speed > 0 ? 100.0 * moment->slowest / first->speed : 0;
-}
-
-static double celsius_at(const gv_timeline *line, const gv_moment *moment)
+static float celsius_at(const gv_timeline *line, const gv_moment *moment)
 {
     (void)line;
     return moment->celsius;
 }
 
-static double clock_at(const gv_timeline *line, const gv_moment *moment)
+static float clock_at(const gv_timeline *line, const gv_moment *moment)
 {
     (void)line;
     return moment->sm_mhz;
@@ -215,8 +205,8 @@ static double clock_at(const gv_timeline *line, const gv_moment *moment)
 
 static const struct {
     const char *title;
-    double (*value)(const gv_timeline *line, const gv_moment *moment);
-} panels[] = {{"Speed, % of each workload's first round", share_at},
+    float (*value)(const gv_timeline *line, const gv_moment *moment);
+} panels[] = {{"Speed, % of each workload's first round", gv_share_of_first},
               {"Temperature, °C", celsius_at},
               {"Clock, MHz", clock_at}};
 

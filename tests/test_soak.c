@@ -1,0 +1,155 @@
+/* Faults that come and go. The soaks end after a number of rounds, so that no test depends on the clock. */
+#include "harness/judge/series.h"
+#include "tests/support.h"
+
+#include <signal.h>
+
+#define SOAK "run --profile soak --backend cuda --workload lbm,fma --set soak.round=0 " TINY " "
+/* One worker at a time, so that launches and rounds come in a fixed order. */
+#define ALONE "compute_mode = 3\n"
+
+START_TEST(healthy_cards_pass_every_round_on_both_backends)
+{
+    use_layer("");
+    simulate("[node]\nopencl = 1\n[card0]\n" V100 "[card1]\n" V100 ALONE);
+    outcome result = gpuvet("POCL_DEVICES=pthread~pthread run --json --profile soak --workload lbm,fma --set "
+                            "soak.round=0 --set soak.rounds=12 " TINY);
+    assert_fault(result, 0, NULL);
+    ck_assert(json_is_true(at(result.json, "complete")) && count_files("results/*") == 1);
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *device = at(result.json, text("devices.%zu", i));
+        ck_assert(gv_count(at(device, "soak"), "rounds") >= 12 &&
+                  gv_count(at(device, "soak"), "launches") >= 6);
+        ck_assert_uint_eq(json_array_size(at(device, "measurements")), 4);
+        ck_assert_str_eq(string_at(device, "measurements.0.params.variant"), "soak");
+    }
+}
+
+START_TEST(a_second_worker_stands_by_unless_the_card_is_exclusive)
+{
+    simulate("[card0]\n" V100 "[card1]\n" V100 ALONE);
+    pid_t pid = start(BUILD_DIR "/gpuvet", SOAK "--json --set soak.round=60", "soak");
+    while (strlen(read_file("node.ini.touched")) < strlen("0\n0\n1\n"))
+        usleep(20000);
+    ck_assert_str_eq(command("sort", "node.ini.touched").out, "0\n0\n1\n");
+    kill(pid, SIGTERM);
+    assert_fault(finish(pid, "soak"), 9, "run.interrupted");
+}
+
+static const struct {
+    const char *ailment, *code, *says;
+    int status;
+} ailments[] = {
+    {"fault = error\nat = cuLaunchKernel\ncode = 700\nfaulty_from = 3\n", "device.error",
+     "5 of 9 rounds failed (55.6%); the first was round 5, in launch 3", 14},
+    {"fault = flip\nat = even_step\nnth = 4\nseed = 1\nfaulty_from = 3\nfaulty_until = 3\n", "result.wrong",
+     "1 of 16 rounds failed (6.2%); the first was round 6, in launch 3", 15},
+    {"fault = crash\nat = cuModuleLoadData\nfaulty_from = 2\nfaulty_until = 2\n", "worker.crashed",
+     "--workload fma --set run.seed=2", 14},
+    {"throttle_after = 100\ndilation = 1000000\n", "speed.decline", "too hot; clock 828 of 1380 MHz; 92 C",
+     10},
+};
+
+START_TEST(the_card_that_turns_bad_is_named_with_its_round)
+{
+    simulate(text("[card0]\n" V100 ALONE "%s", ailments[_i].ailment));
+    outcome result = gpuvet(SOAK "--json --set soak.rounds=16");
+    assert_fault(result, ailments[_i].status, ailments[_i].code);
+    assert_contains(result.out, ailments[_i].says);
+
+    /* A short run of the card, now sound again, does not clear it. */
+    simulate("[card0]\n" V100);
+    assert_fault(gpuvet("run --json --backend cuda --workload lbm,fma " TINY), 0, NULL);
+    assert_fault(gpuvet("report --json results"), ailments[_i].status, ailments[_i].code);
+    const char *page = gpuvet("report results --format html").out;
+    assert_contains(page, "Temperature, °C");
+    ck_assert((strstr(page, "round(s) failed</title>") != NULL) == (ailments[_i].status != 10));
+}
+
+START_TEST(a_card_that_cannot_work_is_given_up_at_once)
+{
+    simulate("[card0]\n" V100);
+    use_toolkit(13);
+    outcome result = gpuvet(SOAK "--json");
+    assert_fault(result, 12, "toolkit.dropped_card");
+    ck_assert_uint_eq(json_array_size(at(result.json, "devices.0.skipped")), 2);
+}
+
+START_TEST(one_look_at_a_slow_card_is_no_pass)
+{
+    simulate("[card0]\n" V100 ALONE "[card1]\n" V100 ALONE "speed_percent = 50\n");
+    assert_fault(gpuvet(SOAK "--json --set soak.rounds=2"), 9, "speed.unconfirmed");
+    assert_fault(gpuvet(SOAK "--json --set soak.rounds=4"), 10, "speed.below_peers");
+    assert_contains(gpuvet(SOAK "--duration 0.1s").out, "0 of 4 rounds failed");
+}
+
+START_TEST(a_killed_soak_keeps_its_evidence)
+{
+    simulate("[card0]\n" V100 ALONE "fault = bias\nat = even_step\nfaulty_from = 2\nfaulty_until = 2\n");
+    pid_t pid = start(BUILD_DIR "/gpuvet", SOAK "--duration 24h", "soak");
+    while (command("grep", "-rq result.wrong results --include=*.json").status != 0)
+        usleep(20000);
+    kill(pid, SIGKILL);
+    finish(pid, "soak");
+    outcome result = gpuvet("report --json results");
+    ck_assert(result.status == 15 && finding(result, "run.interrupted") && count_files("results/*") == 1);
+    assert_contains(string_at(finding(result, "result.wrong"), "evidence.3"),
+                    "the first was round 4, in launch 2");
+}
+
+START_TEST(a_day_of_rounds_takes_no_more_room_than_an_hour)
+{
+    gv_series series = {0};
+    gv_findings findings = {keep(json_array()), &gv_schedulers[GV_SLURM], "node"};
+    gv_figure round = {
+        .name = "lbm", .backend = "cuda", .device = "card", .has_speed = true, .findings = &findings};
+    for (int i = 0; i < 30000; i++) {
+        round.median = round.reading.speed = i == 500 || i == 501 ? 50 : 100;
+        gv_series_add(&series, 3 * i, i == 12345 ? NULL : &round);
+    }
+    gv_judge_series(&series, round);
+    ck_assert_uint_eq(json_array_size(findings.list), 0);
+    float rounds = 0, failed = 0;
+    GV_ALL(gv_moment, moment, &series.timeline.moments[0], series.timeline.count) {
+        rounds += moment->rounds;
+        failed += moment->failed;
+    }
+    ck_assert(rounds == 30000 && failed == 1 && series.timeline.moments[0].slowest == 50 &&
+              series.timeline.count > GV_MAX_MOMENTS / 2);
+
+    for (int i = 0; i < 10; i++) {
+        round.median = round.reading.speed = i < 3 ? 80 : 100;
+        gv_series_add(&series, 90000 + 3 * i, &round);
+    }
+    gv_judge_series(&series, round);
+    ck_assert_str_eq(string_at(findings.list, "0.evidence.1"),
+                     "lbm on cuda: 20% slower than at the start, for 3 rounds from 90000 s on");
+}
+
+static const struct {
+    const char *text;
+    double seconds;
+} durations[] = {{"90", 90},         {"10m", 600}, {"10 MIN", 600}, {"1.5h", 5400}, {"2d", 172800},
+                 {"01:30:00", 5400}, {"1:30", 0},  {"1,5h", 0},     {"-5m", 0},     {"8d", 0},
+                 {"m", 0},           {"", 0},      {"nan", 0},      {"10ms", 0}};
+
+START_TEST(a_duration_reads_as_typed_or_is_refused)
+{
+    double seconds = 0;
+    gv_error error = {0};
+    ck_assert(gv_parse_duration("it", durations[_i].text, 1, 604800, &seconds, &error) ==
+              (durations[_i].seconds > 0));
+    ck_assert_double_eq(seconds, durations[_i].seconds);
+}
+
+SUITE(soak)
+{
+    tcase_add_test(cases, healthy_cards_pass_every_round_on_both_backends);
+    tcase_add_test(cases, a_second_worker_stands_by_unless_the_card_is_exclusive);
+    ADD_EACH(the_card_that_turns_bad_is_named_with_its_round, ailments);
+    tcase_add_test(cases, a_card_that_cannot_work_is_given_up_at_once);
+    tcase_add_test(cases, one_look_at_a_slow_card_is_no_pass);
+    tcase_add_test(cases, a_killed_soak_keeps_its_evidence);
+    tcase_add_test(cases, a_day_of_rounds_takes_no_more_room_than_an_hour);
+    ADD_EACH(a_duration_reads_as_typed_or_is_refused, durations);
+}
