@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.17)
-project(gpuvet VERSION 0.1.0 LANGUAGES C)
+project(gpuvet VERSION 0.2.0 LANGUAGES C)
 
 option(GPUVET_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUVET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -11,6 +11,8 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# A sweep purges the modules, and the installed programs must still find their own libraries.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_definitions(_GNU_SOURCE GV_VERSION="${PROJECT_VERSION}")
 # Without contraction every host generates the same inputs, and so the same digests.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${GPUVET_WERROR}>:-Werror>)
@@ -23,7 +25,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h)
 if(NOT OPENCL_INCLUDE_DIR)
@@ -42,7 +44,8 @@ foreach(file IN LISTS embedded_files)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS backends/*.c kernels/*.c harness/*.c)
-list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/harness/main.c")
+set(mpi_sources "${PROJECT_SOURCE_DIR}/harness/mpi/main.c" "${PROJECT_SOURCE_DIR}/harness/mpi/ring.c")
+list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/harness/main.c" ${mpi_sources})
 add_library(gpuvet_core STATIC ${sources} ${embedded_sources})
 target_include_directories(gpuvet_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(gpuvet_core SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
@@ -50,7 +53,18 @@ target_link_libraries(gpuvet_core PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH Pk
 
 add_executable(gpuvet harness/main.c)
 target_link_libraries(gpuvet PRIVATE gpuvet_core)
-install(TARGETS gpuvet)
+
+
+find_package(MPI 3.0 QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(gpuvet-mpi ${mpi_sources})
+  target_link_libraries(gpuvet-mpi PRIVATE gpuvet_core MPI::MPI_C)
+  
+else()
+  message(STATUS "No MPI was found, so gpuvet-mpi is left out")
+endif()
+
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   pkg_check_modules(CHECK IMPORTED_TARGET check)

@@ -36,6 +36,13 @@ set(have_nvcc "${GPUVET_TOOLS}/nvcc12/.packages" "${GPUVET_TOOLS}/nvcc13/.packag
 set(have_slurm /usr/sbin/slurmctld /usr/sbin/slurmd /usr/sbin/munged)
 set(have_lmod /usr/share/lmod/lmod/init/bash /usr/bin/shellcheck)
 set(have_viewers /usr/bin/chromium "${GPUVET_TOOLS}/promtool/usr/bin/promtool")
+# MPI keeps to the loopback, and its own leaks cannot be told from ours.
+set(env_openmpi OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_tcp_if_include=lo
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp HWLOC_COMPONENTS=-opencl,-nvml,-cuda,-gl LSAN_OPTIONS=detect_leaks=0)
+set(env_mpich UCX_TLS=self,sm HYDRA_IFACE=lo HWLOC_COMPONENTS=-opencl,-nvml,-cuda,-gl LSAN_OPTIONS=detect_leaks=0)
+set(have_openmpi /usr/bin/mpicc.openmpi /usr/bin/mpiexec.openmpi)
+set(have_mpich /usr/bin/mpicc.mpich /usr/bin/mpiexec.mpich)
+set(have_packaging /usr/bin/dpkg-shlibdeps /usr/bin/file /usr/bin/git /usr/bin/groff "${PROJECT_SOURCE_DIR}/.git")
 set(have_clblast /usr/include/clblast_c.h)
 set(have_sim "${have_cuda11}" "${have_cuda12}" "${have_cuda13}" "${have_layer}")
 
@@ -67,7 +74,7 @@ function(gpuvet_test name)
     add_test(NAME ${name} COMMAND gpuvet-tests ${TEST_SUITE})
   endif()
   # LLVM's signal stack and the sanitizer's do not get on.
-  list(APPEND TEST_ENV "ASAN_OPTIONS=use_sigaltstack=0:allocator_may_return_null=1:intercept_tls_get_addr=0"
+  list(PREPEND TEST_ENV "ASAN_OPTIONS=use_sigaltstack=0:allocator_may_return_null=1:intercept_tls_get_addr=0"
     "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${TEST_ENV}")
 endfunction()
@@ -90,8 +97,9 @@ endif()
 
 # The slowest come first, to end soonest.
 set(sim "${CMAKE_CURRENT_BINARY_DIR}/sim")
-if(NOT GPUVET_SANITIZE) # the bundle is a build of its own
+if(NOT GPUVET_SANITIZE) # these are builds of their own
   gpuvet_test(bundle COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-bundle" "${sim}" NEEDS pocl sim NO_GPU)
+  gpuvet_test(package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-package" "${sim}" NEEDS pocl sim lmod openmpi packaging NO_GPU)
 endif()
 gpuvet_test(flips SUITE flips NEEDS pocl sim NO_GPU)
 gpuvet_test(driver_errors SUITE driver_errors NEEDS pocl sim NO_GPU)
@@ -105,6 +113,19 @@ foreach(suite sweep hooks)
   gpuvet_test(${suite} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-slurm" $<TARGET_FILE:gpuvet-tests> ${suite}
     NEEDS slurm lmod nvcc sim NO_GPU)
 endforeach()
+set(module_openmpi ompi-c)
+set(module_mpich mpich)
+foreach(mpi openmpi mpich)
+  first_missing(missing ${mpi} sim)
+  if(NOT missing)
+    pkg_check_modules(${mpi} REQUIRED IMPORTED_TARGET ${module_${mpi}})
+    add_executable(gpuvet-mpi-${mpi} ${mpi_sources} sim/links.c)
+    target_link_libraries(gpuvet-mpi-${mpi} PRIVATE gpuvet_core PkgConfig::${mpi})
+  endif()
+  gpuvet_test(mpi.${mpi} SUITE mpi ${mpi} NEEDS ${mpi} pocl sim NO_GPU)
+endforeach()
+gpuvet_test(nodes COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-slurm" $<TARGET_FILE:gpuvet-tests> nodes NEEDS slurm openmpi sim NO_GPU)
+gpuvet_test(soak SUITE soak NEEDS pocl sim NO_GPU)
 gpuvet_test(plans SUITE plans NEEDS sim NO_GPU)
 gpuvet_test(report SUITE report NEEDS sim NO_GPU)
 gpuvet_test(views SUITE views NEEDS sim viewers NO_GPU)
@@ -127,7 +148,7 @@ foreach(suite simulator sanitizer)
   gpuvet_test(${suite} SUITE ${suite} sim NEEDS sim ENV "LD_LIBRARY_PATH=${sim}:${sim}/cuda12")
 endforeach()
 gpuvet_test(toolkits SUITE toolkits NEEDS cuda11 cuda12 cuda13)
-foreach(suite statistics rules scripts parsers settings)
+foreach(suite statistics places rules scripts parsers settings)
   gpuvet_test(${suite} SUITE ${suite})
 endforeach()
 gpuvet_test(vendor_api.12 COMMAND vendor-api-12 NEEDS sim nvcc clblast)

@@ -1,4 +1,4 @@
-/* gpuvet-tests SUITE [cuda|opencl|sim]   or   gpuvet-tests --skip REASON */
+/* gpuvet-tests SUITE [cuda|opencl|sim|openmpi|mpich]   or   gpuvet-tests --skip REASON */
 #include "tests/support.h"
 
 enum {
