@@ -169,21 +169,30 @@ static void see_one(gv_tile *tile, size_t index, uint64_t value, size_t offset)
     }
 }
 
+static void see_or_adopt(gv_tile *tile, size_t index, size_t i, const unsigned char *data, size_t offset)
+{
+    if (tile->origins[index + i]) {
+        see_one(tile, index + i, element(tile, data, i), offset + i * tile->width);
+        return;
+    }
+    tile->origins[index + i] = 1 + offset + i * tile->width;
+    memcpy(tile->values + (index + i) * tile->width, data + i * tile->width, tile->width);
+}
+
 void gv_tile_see(gv_tile *tile, size_t index, size_t count, const void *data, size_t offset)
 {
-    size_t width = tile->width;
+    size_t width = tile->width, first = 0;
+    /* What is new of a run lies at its ends, and the rest can be compared in one go. */
+    while (first < count && !tile->origins[index + first])
+        see_or_adopt(tile, index, first++, data, offset);
+    while (first < count && !tile->origins[index + count - 1])
+        see_or_adopt(tile, index, --count, data, offset);
     bool disputed = tile->differing && tile->dispute.index - index < count;
-    if (!count || (!disputed && tile->origins[index] && tile->origins[index + count - 1] &&
-                   memcmp(tile->values + index * width, data, count * width) == 0))
+    if (!disputed && memcmp(tile->values + (index + first) * width, (const char *)data + first * width,
+                            (count - first) * width) == 0)
         return;
-    for (size_t i = 0; i < count; i++) {
-        if (tile->origins[index + i]) {
-            see_one(tile, index + i, element(tile, data, i), offset + i * width);
-            continue;
-        }
-        tile->origins[index + i] = 1 + offset + i * width;
-        memcpy(tile->values + (index + i) * width, (const char *)data + i * width, width);
-    }
+    for (size_t i = first; i < count; i++)
+        see_or_adopt(tile, index, i, data, offset);
 }
 
 void gv_tile_settle(gv_job *job, const gv_tile *tile)

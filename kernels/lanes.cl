@@ -19,23 +19,23 @@
 #define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
 #define LOAD(from) JOIN(vload, LANES)(0, from)
 #define STORE(to, value) JOIN(vstore, LANES)(value, 0, to)
-/* vload is built from scalar loads, which the optimiser shares between overlapping vectors, at a loss. */
+/* vload and vstore are built from narrow pieces, which the optimiser does not always put back together. */
 #define LOAD_LOCAL(from) (*(LOCAL const loose_lanes *)(from))
+#define LOAD_GLOBAL(from) (*(GLOBAL const loose_lanes *)(from))
+#define STORE_LOCAL(to, value) (*(LOCAL loose_lanes *)(to) = (value))
 #define LANE_INDEX JOIN(LANE_INDEX_, LANES)
 #define LANE_INDEX_8 (uint8)(0, 1, 2, 3, 4, 5, 6, 7)
 #define LANE_INDEX_16 (uint16)(LANE_INDEX_8, LANE_INDEX_8 + 8)
-#define GATHER4(t, a, b, c, d) t[a], t[b], t[c], t[d]
-#define GATHER(t, k)                                                                                         \
-    (lanes)(GATHER4(t, k.s0, k.s1, k.s2, k.s3), GATHER4(t, k.s4, k.s5, k.s6, k.s7),                          \
-            GATHER4(t, k.s8, k.s9, k.sa, k.sb), GATHER4(t, k.sc, k.sd, k.se, k.sf))
 #else
 #define WIDE(type) type
 #define CONVERT(type, value) ((type)(value))
 #define LOAD(from) (*(from))
 #define STORE(to, value) (*(to) = (value))
 #define LOAD_LOCAL(from) (*(from))
+#define LOAD_GLOBAL(from) (*(from))
+#define STORE_LOCAL(to, value) STORE(to, value)
 #define LANE_INDEX 0u
-#define GATHER(table, k) table[k]
+
 #endif
 
 typedef REAL real;
@@ -46,9 +46,11 @@ typedef lanes loose_lanes __attribute__((aligned(sizeof(real))));
 /* Hints for a CPU's caches. STORE_ONCE takes an aligned vector that will not be read again soon. */
 #if CPU_SHAPE && defined(__clang__)
 #define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
+#define PERMUTE(values, places) __builtin_shufflevector(values, places)
 #define STORE_ONCE(to, value) __builtin_nontemporal_store(value, (GLOBAL lanes *)(to))
 #else
 #define PREFETCH(at)
+#define PERMUTE(values, places) shuffle(values, CONVERT(uint, places))
 #define STORE_ONCE(to, value) STORE(to, value)
 #endif
 

@@ -1,15 +1,19 @@
 /*
- * The workloads beside a plain in-place float16 update, on the first OpenCL device. They take turns, and
- * each ratio is taken within a round, because a shared machine's memory speed changes by the second.
+ * gpuvet-benchmark ["WORKLOAD KEY=VALUE..."]...: workloads beside `bandwidth` and a plain in-place float16
+ * update, on the first OpenCL device. They take turns, and each ratio is taken within a round, because a
+ * shared machine's memory speed changes by the second.
  */
 #include "harness/run/measure.h"
+#include "harness/support/text.h"
 #include "kernels/check.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     ROUNDS = 15,
+    MOST = 16,
     PLAIN_BYTES = 1 << 30,
     PLAIN_PASSES = 4,
     PLAIN_GROUP = 64
@@ -33,55 +37,89 @@ static double plain_sample(gv_job *job)
 static const gv_workload plain = {
     .name = "plain update", .unit = "GB/s", .gigabytes = 1, .setup = plain_setup, .sample = plain_sample};
 
-static const gv_workload *const entrants[] = {&plain, &gv_bandwidth, &gv_lbm, &gv_hiccups, &gv_lbm_fp64};
-enum {
-    ENTRANTS = GV_COUNT(entrants),
-    BANDWIDTH = 1
-};
+typedef struct {
+    const char *title;
+    gv_device device;
+    gv_job job;
+    double speeds[ROUNDS];
+} entrant;
 
-static bool report(gv_job *job, size_t entrant, double speeds[ENTRANTS][ROUNDS])
+static const gv_workload *read_entrant(const char *words, gv_task *task, gv_error *error)
 {
-    double shares[ROUNDS];
-    for (size_t round = 0; round < ROUNDS; round++)
-        shares[round] =
-            100 * speeds[entrant][round] * entrants[entrant]->gigabytes / speeds[BANDWIDTH][round];
-    if (job->workload->check)
-        gv_check_output(job, gv_take_checksum(job));
-    bool good = gv_ok(job->device) && !job->outcome.mismatch;
-    if (good)
-        printf("%-13s %8.1f %-9s %5.1f%% of bandwidth\n", job->workload->name,
-               gv_median(speeds[entrant], ROUNDS), job->workload->unit, gv_median(shares, ROUNDS));
-    else
-        fprintf(stderr, "%s: %s%s\n", job->workload->name, job->device->error.text, job->outcome.detail);
-    return good;
+    gv_settings settings;
+    char word[64];
+    size_t w = 0;
+    gv_next_item(&words, " ", word, sizeof word);
+    if (strcmp(word, "plain") == 0)
+        return &plain;
+    gv_settings_init(&settings, "quick", error);
+    gv_settings_set(&settings, "run.workloads", word, error);
+    GV_EACH(word, words, " ")
+        gv_settings_assign(&settings, word, error);
+    while (w + 1 < GV_WORKLOAD_COUNT && !settings.workloads[w])
+        w++;
+    *task = settings.tasks[w];
+    return gv_workloads[w];
 }
 
-int main(void)
+static bool enter(entrant *own, const gv_device_info *device)
+{
+    gv_task task = {0};
+    gv_device_open(&own->device, &gv_opencl_backend, device->id, NULL);
+    const gv_workload *workload = read_entrant(own->title, &task, &own->device.error);
+    task.cpu_shape = device->cpu;
+    task.units = device->units;
+    if (!gv_ok(&own->device) || !gv_job_begin(&own->job, workload, &task, &own->device, NULL))
+        return fprintf(stderr, "%s: %s\n", own->title, own->device.error.text) < 0;
+    workload->sample(&own->job);
+    return true;
+}
+
+static double median_ratio(const entrant *own, const entrant *other)
+{
+    double ratios[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++)
+        ratios[round] = own->speeds[round] / other->speeds[round];
+    return gv_median(ratios, ROUNDS);
+}
+
+static bool report(entrant *own, const entrant *all)
+{
+    gv_job *job = &own->job;
+    const entrant *first = all;
+    while (first->job.workload != job->workload)
+        first++;
+    if (job->workload->check)
+        gv_check_output(job, gv_take_checksum(job));
+    if (!gv_ok(job->device) || job->outcome.mismatch)
+        return fprintf(stderr, "%s: %s%s\n", own->title, job->device->error.text, job->outcome.detail) < 0;
+    printf("%8.1f %-9s %5.1f%% of bandwidth  %5.1f%% of its first  %s\n", gv_median(own->speeds, ROUNDS),
+           job->workload->unit, 100 * job->workload->gigabytes * median_ratio(own, all),
+           100 * median_ratio(own, first), own->title);
+    return true;
+}
+
+int main(int argc, char **argv)
 {
     static gv_survey survey;
-    static gv_device devices[ENTRANTS];
-    static gv_job jobs[ENTRANTS];
-    double speeds[ENTRANTS][ROUNDS];
+    static entrant entrants[MOST];
+    size_t count = gv_min((size_t)argc, MOST);
     gv_opencl_backend.survey(&survey);
     printf("%s on %s, median of %d rounds\n", survey.devices[0].name, survey.devices[0].runtime, ROUNDS);
-    for (size_t i = 0; i < ENTRANTS; i++) {
-        gv_task task = gv_standard_task(entrants[i]);
-        task.cpu_shape = survey.devices[0].cpu;
-        if (!gv_device_open(&devices[i], &gv_opencl_backend, survey.devices[0].id, NULL) ||
-            !gv_job_begin(&jobs[i], entrants[i], &task, &devices[i], NULL)) {
-            fprintf(stderr, "%s\n", devices[i].error.text);
+    for (size_t i = 0; i < count; i++) {
+        entrants[i].title = i ? argv[i] : "bandwidth";
+        if (!enter(&entrants[i], survey.devices))
             return EXIT_FAILURE;
-        }
-        jobs[i].workload->sample(&jobs[i]);
     }
     for (size_t round = 0; round < ROUNDS; round++)
-        for (size_t i = 0; i < ENTRANTS; i++)
-            speeds[i][round] = jobs[i].workload->sample(&jobs[i]);
+        GV_ALL(entrant, own, &entrants[0], count)
+            own->speeds[round] = own->job.workload->sample(&own->job);
     bool good = true;
-    for (size_t i = 0; i < ENTRANTS; i++) {
-        good &= report(&jobs[i], i, speeds);
-        gv_job_end(&jobs[i]);
-        gv_device_close(&devices[i]);
+    GV_ALL(entrant, own, &entrants[0], count)
+        good &= report(own, entrants);
+    GV_ALL(entrant, own, &entrants[0], count) {
+        gv_job_end(&own->job);
+        gv_device_close(&own->device);
     }
     return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -15,14 +15,13 @@ static const gv_key keys[] = {
     [BINS] = {"bins", 65536, 1, 4000000, true},
     [BAND] = {"band", 1000, 1, 16384, true},
     [PEAK] = {"peak", 2, 1, 15, true},
-    [WINDOW] = {"window", 5, 2, 16, true},
+    [WINDOW] = {"window", 5, 2, GV_MAX_WINDOW, true},
 };
 
 /* A prime period falls differently on every strip and vector, so it hides no error of indexing. */
 enum {
     PERIOD = 61,
-    WIDTH = 128,
-    GPU_GROUP = WIDTH,
+    GPU_GROUP = 128,
     PAD = 16,
     PLANES = GV_MASKS + 1
 };
@@ -49,11 +48,13 @@ static gv_contacts shape_of(const gv_task *task)
 static gv_enrichment plan(const gv_contacts *map, const gv_task *task)
 {
     gv_enrichment self = {.map = *map, .stage = task->cpu_shape ? 4 : 8};
+    /* In a wide band each row lies on pages of its own, and a CPU gains by staying on them for longer. */
+    self.width = task->cpu_shape && map->band > 2048 ? 512 : GPU_GROUP;
     /* One more than a multiple of a vector, with room for whole vectors to overhang the band. */
     self.pitch = gv_round_up(map->band + 15, 32) + (task->cpu_shape ? 16 : 0) + 1;
     self.rows = gv_round_up(map->bins + 1, 64);
     /* A GPU needs many groups more than it minds summing the rows between them twice. */
-    size_t strip = gv_min(map->band + WIDTH - 1, map->bins), overlap = 2 * (size_t)map->window;
+    size_t strip = gv_min(map->band + self.width - 1, map->bins), overlap = 2 * (size_t)map->window;
     self.segments = task->cpu_shape ? 1 : gv_divide_up(strip, 256);
     self.height = gv_round_up(gv_divide_up(strip, self.segments) + overlap, self.stage) - overlap;
     return self;
@@ -95,7 +96,7 @@ static void define_constants(gv_job *job, const gv_enrichment *self)
                      {"PEAK", (uint64_t)self->map.peak},
                      {"WINDOW", (uint64_t)self->map.window},
                      {"STRIDE", self->pitch - 1},
-                     {"WIDTH", WIDTH},
+                     {"WIDTH", self->width},
                      {"HEIGHT", self->height},
                      {"ROWS", self->stage},
                      {"SEGMENTS", self->segments},
@@ -136,7 +137,6 @@ static void dump_counts(gv_job *job, const gv_contacts *map)
         gv_dump_write(&counts, i * map->band + inside, map->band - inside, zeros);
     }
     gv_dump_close(&counts);
-    gv_dump_array(job, "thresholds", "f4", (size_t[]){GV_THRESHOLDS, 0}, map->thresholds);
 }
 
 void gv_hiccups_load(gv_job *job, const gv_contacts *map)
@@ -148,9 +148,10 @@ void gv_hiccups_load(gv_job *job, const gv_contacts *map)
     define_constants(job, self);
     gv_job_build(job, gv_text_hiccups, false, output_bytes(self));
     self->weights = upload_padded(job, "weights", map->weights, map->period, map->bins, 0,
-                                  map->band + WIDTH + (size_t)2 * PAD);
+                                  map->band + self->width + (size_t)2 * PAD);
     self->expected = upload_padded(job, "expected", map->expected, map->band, map->band, PAD, PAD);
-    self->thresholds = gv_job_upload(job, map->thresholds, sizeof map->thresholds);
+    self->thresholds =
+        upload_padded(job, "thresholds", map->thresholds, GV_THRESHOLDS, GV_THRESHOLDS, 0, PAD / 2);
     void *tile = gv_job_upload(job, map->counts, map->period * map->band * sizeof(float));
     self->counts = gv_device_alloc(job->device, plane_size(self) * sizeof(float));
     GV_LAUNCH(job->device, "repeat_rows", map->bins, gv_group(&job->task, GPU_GROUP), GV_BUFFER(self->counts),
@@ -174,7 +175,7 @@ static void setup(gv_job *job)
 static double sample(gv_job *job)
 {
     const gv_enrichment *self = job->state;
-    size_t strips = gv_divide_up(self->map.bins + self->map.band - 1, WIDTH);
+    size_t strips = gv_divide_up(self->map.bins + self->map.band - 1, self->width);
     gv_poison(job);
     gv_device_timer_start(job->device);
     GV_LAUNCH(job->device, "hiccups", strips * self->segments, gv_group(&job->task, GPU_GROUP),
@@ -287,7 +288,7 @@ static void check(gv_job *job)
 const gv_workload gv_hiccups = {
     .name = "hiccups",
     .unit = "Mpixel/s",
-    .revision = 1,
+    .revision = 2,
     .bound = GV_BY_COMPUTE, /* a GPU has about as many instructions to issue as bytes to move */
     .gigabytes = 21e-3,
     .scientific = true,

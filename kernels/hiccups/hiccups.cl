@@ -63,9 +63,26 @@ INLINE lane_bits threshold_index(lanes lambda)
                (lane_bits)(0));
 }
 
+/* table[k] of 48 entries. Three permutations cost a CPU far less than a gather. */
+INLINE lanes look_up(GLOBAL const float *table, lane_bits k)
+{
+#if CPU_SHAPE
+    GLOBAL const lanes *thirds = (GLOBAL const lanes *)table;
+    return k < 16 ? PERMUTE(thirds[0], k) : k < 32 ? PERMUTE(thirds[1], k) : PERMUTE(thirds[2], k);
+#else
+    return table[k];
+#endif
+}
+
 INLINE bool touches_band(int i, int j)
 {
     return (uint)(j + LANES - 1 - i) < BAND + LANES - 1;
+}
+
+/* Whether the rows staged from `top` lie in a window of any vector of columns from `left` to `right`. */
+INLINE bool feeds_band(int top, int left, int right)
+{
+    return top + ROWS + WINDOW > left - BAND && top - WINDOW < right + LANES;
 }
 
 /* `weights` and `expected` are NaN wherever a pixel is not valid, and `expected` starts PAD early. */
@@ -90,26 +107,28 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
     for (int top = first - WINDOW; top < end + WINDOW; top += ROWS) {
         for (int at = LOCAL_ID * LANES; at < STAGED; at += GROUP * LANES) {
             int j = strip - HALO + at;
-            lanes column_weight = LOAD(weights + max(j, 0));
+            if (!feeds_band(top, j - HALO, j + HALO))
+                continue;
+            lanes column_weight = LOAD_GLOBAL(weights + max(j, 0));
             /* Without branches, so that a GPU has all these loads in flight at once. */
             UNROLLED_FOR(int r = 0; r < ROWS; r++) {
                 int i = top + r;
                 PREFETCH(counts + (INDEX)(i + ROWS) * STRIDE + j);
                 bool inside = (uint)i < BINS && touches_band(i, j);
                 lanes balance = column_weight * weights[inside ? i : 0];
-                lanes wanted = LOAD(expected + (inside ? j - i + PAD : 0));
-                lanes seen = LOAD(counts + (inside ? (INDEX)i * STRIDE + j : 0)) * balance;
-                STORE(&staged[0][r][at], wanted == wanted && seen == seen ? seen : ALL(0.0));
-                STORE(&staged[1][r][at], wanted == wanted && seen == seen ? wanted : ALL(0.0));
+                lanes wanted = LOAD_GLOBAL(expected + (inside ? j - i + PAD : 0));
+                lanes seen = LOAD_GLOBAL(counts + (inside ? (INDEX)i * STRIDE + j : 0)) * balance;
+                STORE_LOCAL(&staged[0][r][at], wanted == wanted && seen == seen ? seen : ALL(0.0));
+                STORE_LOCAL(&staged[1][r][at], wanted == wanted && seen == seen ? wanted : ALL(0.0));
             }
         }
         BARRIER();
 
         for (int c = 0; c < COLUMNS_EACH; c++) {
             int at = (c * GROUP + LOCAL_ID) * LANES, j = strip + at;
-            if (top + ROWS + WINDOW <= j - BAND || top - WINDOW >= j + LANES)
+            if (!feeds_band(top, j, j))
                 continue;
-            lanes column_weight = LOAD(weights + j), sums[BATCH][2][MASKS];
+            lanes column_weight = LOAD_GLOBAL(weights + j), sums[BATCH][2][MASKS];
             UNROLLED_FOR(int r = 0; r < ROWS; r++) {
                 if (r % BATCH == 0)
                     UNROLLED_FOR(int n = 0; n < 2 * BATCH; n++) {
@@ -122,7 +141,7 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
                     continue;
 
                 INDEX pixel = (INDEX)i * STRIDE + j;
-                lanes balance = column_weight * weights[i], wanted = LOAD(expected + j - i + PAD);
+                lanes balance = column_weight * weights[i], wanted = LOAD_GLOBAL(expected + j - i + PAD);
                 balance = wanted == wanted ? balance : wanted;
                 lanes largest = 0;
                 UNROLLED_FOR(int mask = 0; mask < MASKS; mask++) {
@@ -134,8 +153,8 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
                     largest = as_lanes(max(as_lane_bits(largest), as_lane_bits(lambda)));
                 }
                 lane_bits k = threshold_index(largest);
-                lane_bits peak = largest == largest && LOAD(counts + pixel) > GATHER(thresholds, k);
-                STORE(peaks + pixel, CONVERT(uchar, peak & 1));
+                lane_bits peak = largest == largest && LOAD_GLOBAL(counts + pixel) > look_up(thresholds, k);
+                *(GLOBAL WIDE(uchar) *)(peaks + pixel) = CONVERT(uchar, peak & 1);
             }
         }
         BARRIER();

@@ -8,7 +8,8 @@
 enum {
     GV_MASKS = 4,
     GV_THRESHOLDS = 40,
-    GV_MAX_LOOPS = 8
+    GV_MAX_LOOPS = 8,
+    GV_MAX_WINDOW = 16
 };
 
 /* The band of a contact matrix whose rows and weights repeat every `period` bins. */
@@ -37,7 +38,7 @@ typedef struct {
     gv_contacts map;
     size_t pitch, rows;                             /* of each stored plane */
     size_t height, stage;                           /* rows that a group takes, and rows staged at a time */
-    size_t segments;                                /* groups to a strip */
+    size_t width, segments;                         /* columns in a strip, and groups to a strip */
     void *counts, *weights, *expected, *thresholds; /* on the device */
     gv_tile lambdas, peaks;                         /* the distinct pixels of each plane */
     gv_dump plane;

@@ -4,36 +4,45 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The product of a pixel's two weights, or NaN if the pixel is not valid. */
-static double balance(const gv_contacts *map, long i, long j)
+/* NaN for a bin that is masked or outside the matrix. */
+static double weight_of(const gv_contacts *map, long bin)
 {
-    if (i < 0 || j < i || j >= (long)map->bins || j - i >= (long)map->band || !isfinite(map->expected[j - i]))
-        return NAN;
-    return (double)map->weights[(uint32_t)i % (uint32_t)map->period] *
-           map->weights[(uint32_t)j % (uint32_t)map->period];
+    return bin < 0 || bin >= (long)map->bins ? NAN : map->weights[(uint32_t)bin % (uint32_t)map->period];
 }
 
-static double count_at(const gv_contacts *map, long i, long j)
+/* NaN for a diagonal that is left out or outside the band. */
+static double expected_on(const gv_contacts *map, long d)
 {
-    return map->counts[(uint32_t)i % (uint32_t)map->period * map->band + (size_t)(j - i)];
+    return d < 0 || d >= (long)map->band ? NAN : map->expected[d];
+}
+
+static const float *counts_in(const gv_contacts *map, long row)
+{
+    return map->counts + (uint32_t)row % (uint32_t)map->period * map->band;
 }
 
 void gv_reference_lambdas(const gv_contacts *map, size_t row, size_t d, double lambdas[GV_MASKS])
 {
-    long i = (long)row, j = (long)(row + d);
-    double observed[GV_MASKS] = {0}, expected[GV_MASKS] = {0}, own = balance(map, i, j);
-    for (int a = -map->window; a <= map->window && isfinite(own); a++)
-        for (int b = -map->window; b <= map->window; b++) {
-            double weight = balance(map, i + a, j + b);
-            if (!isfinite(weight) || (abs(a) <= map->peak && abs(b) <= map->peak))
+    long i = (long)row, j = (long)(row + d), reach = map->window;
+    double observed[GV_MASKS] = {0}, expected[GV_MASKS] = {0}, columns[2 * GV_MAX_WINDOW + 1];
+    double own = weight_of(map, i) * weight_of(map, j) + 0 * expected_on(map, j - i);
+    for (long b = -reach; b <= reach; b++)
+        columns[b + reach] = weight_of(map, j + b);
+    for (long a = -reach; a <= reach && isfinite(own); a++) {
+        double weight = weight_of(map, i + a);
+        const float *counts = counts_in(map, i + a);
+        for (long b = -reach; b <= reach && isfinite(weight); b++) {
+            double wanted = expected_on(map, j + b - i - a), balance = weight * columns[b + reach];
+            if (!isfinite(wanted + balance) || (labs(a) <= map->peak && labs(b) <= map->peak))
                 continue;
-            const bool member[GV_MASKS] = {a != 0 && b != 0, a > 0 && b < 0, abs(a) <= 1, abs(b) <= 1};
+            const bool member[GV_MASKS] = {a != 0 && b != 0, a > 0 && b < 0, labs(a) <= 1, labs(b) <= 1};
             for (int mask = 0; mask < GV_MASKS; mask++)
                 if (member[mask]) {
-                    observed[mask] += count_at(map, i + a, j + b) * weight;
-                    expected[mask] += map->expected[j + b - i - a];
+                    observed[mask] += counts[j + b - i - a] * balance;
+                    expected[mask] += wanted;
                 }
         }
+    }
     for (int mask = 0; mask < GV_MASKS; mask++)
         lambdas[mask] = expected[mask] > 0 ? observed[mask] / expected[mask] * map->expected[d] / own : NAN;
 }
@@ -49,5 +58,5 @@ bool gv_reference_peak(const gv_contacts *map, size_t i, size_t d, const float l
     int k = 0;
     while (k < GV_THRESHOLDS - 1 && exp2(k / 3.0) < largest)
         k++;
-    return count_at(map, (long)i, (long)(i + d)) > map->thresholds[k];
+    return counts_in(map, (long)i)[d] > map->thresholds[k];
 }
