@@ -23,8 +23,8 @@ KERNEL(SUM_GROUP) checksum(GLOBAL const WIDE(uint) * words, GLOBAL ulong *sums, 
         plain += word;
         weighted += word * (CONVERT(ulong, LANE_INDEX) + at * LANES + 1);
     }
-    STORE(parts[0] + LOCAL_ID * LANES, plain);
-    STORE(parts[1] + LOCAL_ID * LANES, weighted);
+    SPREAD(parts[0] + LOCAL_ID * LANES, plain);
+    SPREAD(parts[1] + LOCAL_ID * LANES, weighted);
     BARRIER();
     for (uint kind = LOCAL_ID; kind < 2; kind += SUM_GROUP) {
         ulong total = kind ? 0 : salt;

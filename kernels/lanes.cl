@@ -17,26 +17,26 @@
 #if CPU_SHAPE
 #define WIDE(type) JOIN(type, LANES)
 #define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
-#define LOAD(from) JOIN(vload, LANES)(0, from)
-#define STORE(to, value) JOIN(vstore, LANES)(value, 0, to)
 /* vload and vstore are built from narrow pieces, which the optimiser does not always put back together. */
-#define LOAD_LOCAL(from) (*(LOCAL const loose_lanes *)(from))
-#define LOAD_GLOBAL(from) (*(GLOBAL const loose_lanes *)(from))
-#define STORE_LOCAL(to, value) (*(LOCAL loose_lanes *)(to) = (value))
+#define LANES_AT(space, address) (*(space loose_lanes *)(address))
+#define SPREAD(to, value) JOIN(vstore, LANES)(value, 0, to)
 #define LANE_INDEX JOIN(LANE_INDEX_, LANES)
 #define LANE_INDEX_8 (uint8)(0, 1, 2, 3, 4, 5, 6, 7)
 #define LANE_INDEX_16 (uint16)(LANE_INDEX_8, LANE_INDEX_8 + 8)
 #else
 #define WIDE(type) type
 #define CONVERT(type, value) ((type)(value))
-#define LOAD(from) (*(from))
-#define STORE(to, value) (*(to) = (value))
-#define LOAD_LOCAL(from) (*(from))
-#define LOAD_GLOBAL(from) (*(from))
-#define STORE_LOCAL(to, value) STORE(to, value)
+#define LANES_AT(space, address) (*(address))
+#define SPREAD(to, value) (*(to) = (value))
 #define LANE_INDEX 0u
 
 #endif
+
+/* These move `lanes`, at any alignment; SPREAD stores a vector of another type. */
+#define LOAD(from) LANES_AT(GLOBAL const, from)
+#define STORE(to, value) (LANES_AT(GLOBAL, to) = (value))
+#define LOAD_LOCAL(from) LANES_AT(LOCAL const, from)
+#define STORE_LOCAL(to, value) (LANES_AT(LOCAL, to) = (value))
 
 typedef REAL real;
 typedef WIDE(REAL) lanes;

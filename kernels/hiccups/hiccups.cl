@@ -109,15 +109,15 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
             int j = strip - HALO + at;
             if (!feeds_band(top, j - HALO, j + HALO))
                 continue;
-            lanes column_weight = LOAD_GLOBAL(weights + max(j, 0));
+            lanes column_weight = LOAD(weights + max(j, 0));
             /* Without branches, so that a GPU has all these loads in flight at once. */
             UNROLLED_FOR(int r = 0; r < ROWS; r++) {
                 int i = top + r;
                 PREFETCH(counts + (INDEX)(i + ROWS) * STRIDE + j);
                 bool inside = (uint)i < BINS && touches_band(i, j);
                 lanes balance = column_weight * weights[inside ? i : 0];
-                lanes wanted = LOAD_GLOBAL(expected + (inside ? j - i + PAD : 0));
-                lanes seen = LOAD_GLOBAL(counts + (inside ? (INDEX)i * STRIDE + j : 0)) * balance;
+                lanes wanted = LOAD(expected + (inside ? j - i + PAD : 0));
+                lanes seen = LOAD(counts + (inside ? (INDEX)i * STRIDE + j : 0)) * balance;
                 STORE_LOCAL(&staged[0][r][at], wanted == wanted && seen == seen ? seen : ALL(0.0));
                 STORE_LOCAL(&staged[1][r][at], wanted == wanted && seen == seen ? wanted : ALL(0.0));
             }
@@ -128,7 +128,7 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
             int at = (c * GROUP + LOCAL_ID) * LANES, j = strip + at;
             if (!feeds_band(top, j, j))
                 continue;
-            lanes column_weight = LOAD_GLOBAL(weights + j), sums[BATCH][2][MASKS];
+            lanes column_weight = LOAD(weights + j), sums[BATCH][2][MASKS];
             UNROLLED_FOR(int r = 0; r < ROWS; r++) {
                 if (r % BATCH == 0)
                     UNROLLED_FOR(int n = 0; n < 2 * BATCH; n++) {
@@ -141,7 +141,7 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
                     continue;
 
                 INDEX pixel = (INDEX)i * STRIDE + j;
-                lanes balance = column_weight * weights[i], wanted = LOAD_GLOBAL(expected + j - i + PAD);
+                lanes balance = column_weight * weights[i], wanted = LOAD(expected + j - i + PAD);
                 balance = wanted == wanted ? balance : wanted;
                 lanes largest = 0;
                 UNROLLED_FOR(int mask = 0; mask < MASKS; mask++) {
@@ -153,7 +153,7 @@ hiccups(GLOBAL const float *restrict counts, GLOBAL const float *restrict weight
                     largest = as_lanes(max(as_lane_bits(largest), as_lane_bits(lambda)));
                 }
                 lane_bits k = threshold_index(largest);
-                lane_bits peak = largest == largest && LOAD_GLOBAL(counts + pixel) > look_up(thresholds, k);
+                lane_bits peak = largest == largest && LOAD(counts + pixel) > look_up(thresholds, k);
                 *(GLOBAL WIDE(uchar) *)(peaks + pixel) = CONVERT(uchar, peak & 1);
             }
         }

@@ -20,8 +20,8 @@ KERNEL(GROUP) verify(GLOBAL const WIDE(uint) * chunk, uint first, uint invert, G
         position = bits == 0 && wrong != 0 ? LANE_INDEX + at * LANES + 1 : position;
         bits = bits == 0 ? wrong : bits;
     }
-    STORE(bad_bits + LOCAL_ID * LANES, bits);
-    STORE(bad_at + LOCAL_ID * LANES, position);
+    SPREAD(bad_bits + LOCAL_ID * LANES, bits);
+    SPREAD(bad_at + LOCAL_ID * LANES, position);
     BARRIER();
     if (LOCAL_ID == 0) {
         uint culprit = 0;
