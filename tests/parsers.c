@@ -5,7 +5,10 @@
 #include "harness/diagnose/rules.h"
 #include "harness/diagnose/script_rules.h"
 #include "harness/inspect/verdict.h"
+#include "harness/report/views.h"
 #include "harness/run/settings.h"
+#include "harness/support/files.h"
+#include "harness/sweep/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +151,72 @@ static void feed_facts(char *data, size_t size)
     gv_facts_free(facts);
 }
 
+static void plan_sweeps(json_t *cluster, gv_scheduler_id scheduler)
+{
+    for (int each_node = 0; each_node < 2; each_node++) {
+        gv_sweep sweep = {json_pack("{ss sb s[s]}", "scheduler", gv_schedulers[scheduler].name, "each_node",
+                                    each_node, "stacks", ""),
+                          "/folder"};
+        gv_error error = {0};
+        char *script = NULL;
+        size_t size = 0;
+        require_clear(gv_plan_jobs(sweep.plan, cluster, &(gv_scope){0}, &error), &error);
+        json_t *job = json_array_get(json_object_get(sweep.plan, "jobs"), 0);
+        json_object_set(job, "partition", json_array_get(json_object_get(job, "partitions"), 0));
+        FILE *to = open_memstream(&script, &size);
+        if (!error.kind)
+            gv_write_job_script(&(gv_submission){&sweep, job}, to);
+        fclose(to);
+        /* No name has started a line of its own among the directives. */
+        for (const char *line = script; *line && *line != '\n'; line = strchr(line, '\n') + 1)
+            require(*line == '#');
+        free(script);
+        json_decref(sweep.plan);
+    }
+    json_decref(cluster);
+}
+
+static void feed_sinfo(char *data, size_t size)
+{
+    (void)size;
+    plan_sweeps(gv_parse_sinfo_nodes(data), GV_SLURM);
+}
+
+static void feed_pbsnodes(char *data, size_t size)
+{
+    (void)size;
+    plan_sweeps(gv_parse_pbsnodes(data), GV_PBS);
+}
+
+static void feed_queue(char *data, size_t size)
+{
+    for (gv_scheduler_id scheduler = GV_SLURM; scheduler <= GV_TORQUE; scheduler++) {
+        json_t *queue = gv_parse_queue(scheduler, data);
+        require(json_object_size(queue) <= size);
+        json_decref(queue);
+    }
+}
+
+static void feed_result(char *data, size_t size)
+{
+    static gv_writer *const views[] = {gv_report_text, gv_report_json, gv_report_html, gv_report_csv,
+                                       gv_report_prometheus};
+    json_t *result = json_loadb(data, size, 0, NULL);
+    if (!result)
+        return;
+    gv_fleet fleet = gv_fleet_new();
+    FILE *nowhere = fopen("/dev/null", "we");
+    gv_fleet_add(&fleet, result);
+    gv_fleet_add(&fleet, result);
+    gv_fleet_settle(&fleet);
+    require(fleet.tested || fleet.verdict != GV_OK);
+    for (size_t i = 0; i < GV_COUNT(views); i++)
+        views[i](&(gv_report){&fleet, "module", NULL}, nowhere);
+    fclose(nowhere);
+    gv_fleet_release(&fleet);
+    json_decref(result);
+}
+
 #define Z4 "\0\0\0\0"
 #define Z8 Z4 Z4
 /* An ELF object whose one section is a fatbin with PTX for 7.0. */
@@ -174,6 +243,19 @@ const parser parsers[PARSER_COUNT] = {
     PARSER(qstat,
            "Job Id: 7\n    job_state = C\n    exec_gpus = n1-g\n\tpu/1\n    Resource_List.ngpus = 1\n"),
     PARSER(binary, binary_sample),
+    PARSER(sinfo, "n1|a|up|gpu:v100:4(S:0,1)|x,y|9000|8|idle|none\nn2|a|down|gpu:2|(null)|1|2|down*|a|b\nn3|"
+                  "a|up|gpu:1|z|1|1|mixed|\n"),
+    PARSER(pbsnodes, "n1[0]\n  state = free\n  queue = q\n  resources_available.host = n1\n  "
+                     "resources_available.ngpus = 2\nn2\n  gpus = 1\n  properties = a,b\n"),
+    PARSER(queue,
+           "7|PENDING|Priority|gpuvet-a\nJob Id: 8.h\n    job_state = R\nJob Id: 9\n    exit_status = 1\n"),
+    PARSER(result, "{\"host\":\"n\",\"time\":\"2027-01-01T00:00:00Z\",\"mpi\":{\"ranks\":[{\"host\":\"n\"},{"
+                   "\"host\":\"m\"}]},"
+                   "\"findings\":[{\"severity\":\"fault\",\"verdict\":\"slow\",\"scope\":\"node\",\"device\":"
+                   "\"a\",\"evidence\":[\"lbm on x:\"]}],"
+                   "\"devices\":[{\"id\":\"a\",\"measurements\":[{\"workload\":\"lbm\",\"backend\":\"x\","
+                   "\"check\":\"passed\",\"median\":1e2,"
+                   "\"timeline\":{\"seconds\":[1,2],\"speed\":[3,4],\"slowest\":[3,0]}}]}]}"),
     PARSER(
         facts,
         "{\"environment\":{\"SLURM_JOB_ID\":\"1\",\"SLURM_JOB_GPUS\":\"0,1\",\"CUDA_VISIBLE_DEVICES\":\"1\"},"

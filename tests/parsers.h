@@ -13,7 +13,7 @@ typedef struct {
 } parser;
 
 enum {
-    PARSER_COUNT = 10
+    PARSER_COUNT = 14
 };
 extern const parser parsers[PARSER_COUNT];
 

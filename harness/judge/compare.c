@@ -164,7 +164,7 @@ static void compare_card(comparison *self, const char *card_key, const json_t *c
     const json_t *earlier[2] = {json_object_get(self->before->cards, card_key), earlier_model(self, card)};
     const json_t *faults = json_object_get(card, "faults"), *group = NULL;
     const char *key = NULL, *id = gv_string(device, "id");
-    self->court->findings->host = gv_string(card, "host");
+
     json_object_foreach(json_object_get(card, "work"), key, group) {
         const json_t *measurement = json_object_get(group, "measurement");
         if (!compare_work(self, device, key, group, earlier) &&
@@ -195,18 +195,28 @@ json_t *gv_compare(gv_court *court, const gv_pool *before, const gv_pool *after)
 {
     json_t *software = software_changes(before, after);
     comparison self = {court, before, after, json_array(), json_array_size(software) > 0};
-    const char *key = NULL, *host = court->findings->host;
+    const char *key = NULL;
     const json_t *entry = NULL;
     bool anything_worked = false;
-    json_object_foreach(after->cards, key, entry)
+    json_object_foreach(after->cards, key, entry) {
+        /* A list for each card keeps the search for its findings short. A run's card has some already. */
+        gv_findings own = {court->suspects ? json_incref(court->findings->list) : json_array(),
+                           court->findings->scheduler, gv_string(entry, "host")};
+        self.court = &(gv_court){&own, court->suspects};
         compare_card(&self, key, entry);
-    court->findings->host = host;
+        self.court = court;
+        json_array_extend(court->findings->list, court->suspects ? NULL : own.list);
+        json_decref(own.list);
+    }
     json_object_foreach(after->models, key, entry)
         set_models_side_by_side(&self, key, entry);
+    json_t *absent = NULL;
     json_object_foreach(before->cards, key, entry) {
         anything_worked |= json_object_size(json_object_get(entry, "work")) > 0;
         if (!court->suspects && !json_object_get(after->cards, key))
-            gv_add_evidence(gv_find_once(court->findings, GV_F_COMPARE_NOT_RETESTED, NULL, NULL),
+            gv_add_evidence(absent =
+                                absent ? absent
+                                       : gv_find_once(court->findings, GV_F_COMPARE_NOT_RETESTED, NULL, NULL),
                             "%s %s on %s", gv_string(json_object_get(entry, "device"), "name"),
                             gv_string(json_object_get(entry, "device"), "id"), gv_string(entry, "host"));
     }

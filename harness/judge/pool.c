@@ -79,11 +79,33 @@ typedef struct {
     const char *value; /* NULL for any */
 } loading;
 
+/* A pool holds on to the latest of each card's entries, so what it has no more use for is dropped from them.
+ */
+static void thin_out(json_t *device)
+{
+    static const char *const spent[] = {"samples",       "max_error", "digest",
+                                        "share_of_peak", "timeline",  "mismatch"};
+    size_t i = 0;
+    json_t *measurement = NULL;
+    json_array_foreach(json_object_get(device, "measurements"), i, measurement) {
+        for (size_t s = 0; s < GV_COUNT(spent); s++)
+            json_object_del(measurement, spent[s]);
+        if (!gv_is(device, "kind", "cpu"))
+            json_object_del(measurement, "seconds");
+    }
+    json_object_del(device, "measurements");
+}
+
 static void take_result(void *user, const json_t *result)
 {
     const loading *job = user;
-    if (!job->value || gv_is(json_object_get(result, "labels"), job->key, job->value))
-        gv_pool_add(job->pool, result);
+    size_t i = 0;
+    json_t *device = NULL;
+    if (job->value && !gv_is(json_object_get(result, "labels"), job->key, job->value))
+        return;
+    gv_pool_add(job->pool, result);
+    json_array_foreach(json_object_get(result, "devices"), i, device)
+        thin_out(device);
 }
 
 bool gv_pool_load(gv_pool *pool, const char *path, const char *label, gv_findings *findings, gv_error *error)

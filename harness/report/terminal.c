@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <string.h>
+#include <stdlib.h>
 
 void gv_say(FILE *to, const char *format, ...)
 {
@@ -55,41 +55,42 @@ void gv_print_evidence(FILE *to, const json_t *finding)
     gv_say(to, " ");
 }
 
-static bool alike(const json_t *a, const json_t *b)
+/* `alike` are the findings that differ from the first only in their device. */
+static void print_alike(FILE *to, const json_t *document, const json_t *alike)
 {
-    return gv_is(a, "code", gv_string(b, "code")) && gv_is(a, "fix", gv_string(b, "fix")) &&
-           json_equal(json_object_get(a, "evidence"), json_object_get(b, "evidence"));
-}
-
-static void print_finding(FILE *to, const json_t *document, size_t index)
-{
-    const json_t *findings = json_object_get(document, "findings"),
-                 *finding = json_array_get(findings, index);
-    const json_t *other = NULL, *device = NULL;
+    const json_t *devices = json_object_get(document, "devices"), *finding = NULL, *device = NULL;
     size_t i = 0, d = 0;
-    json_array_foreach(findings, i, other)
-        if (i < index && alike(other, finding))
-            return;
-    gv_print_message(to, finding);
-    json_array_foreach(findings, i, other)
-        if (!json_object_get(document, "devices") && *gv_string(other, "device") && alike(other, finding))
-            gv_say(to, "  on     %s", gv_string(other, "device"));
-    json_array_foreach(findings, i, other)
-        json_array_foreach(json_object_get(document, "devices"), d, device)
-            if (alike(other, finding) && gv_is(other, "device", gv_string(device, "id")))
-                gv_say(to, "  on     device %.0f, %s, %s", gv_number(device, "index"),
+    gv_print_message(to, json_array_get(alike, 0));
+    json_array_foreach(alike, i, finding) {
+        if (!devices && *gv_string(finding, "device"))
+            gv_say(to, "  on     %s", gv_string(finding, "device"));
+        json_array_foreach(devices, d, device)
+            if (gv_is(finding, "device", gv_string(device, "id")) &&
+                gv_is(finding, "host", gv_string(device, "host")))
+                gv_say(to, "  on     device %.0f%s%s, %s, %s", gv_number(device, "index"),
+                       *gv_string(device, "host") ? " of " : "", gv_string(device, "host"),
                        gv_string(device, "name"), gv_string(device, "id"));
-    gv_print_evidence(to, finding);
+    }
+    gv_print_evidence(to, json_array_get(alike, 0));
 }
 
 void gv_print_findings(FILE *to, const json_t *document)
 {
     static const char *const severities[] = {"fault", "warning", "note"};
-    for (size_t s = 0; s < GV_COUNT(severities); s++) {
-        size_t i = 0;
-        const json_t *finding = NULL;
-        json_array_foreach(json_object_get(document, "findings"), i, finding)
-            if (gv_is(finding, "severity", severities[s]))
-                print_finding(to, document, i);
+    json_t *groups = json_object(), *item = NULL;
+    const char *key = NULL;
+    size_t i = 0;
+    json_array_foreach(json_object_get(document, "findings"), i, item) {
+        json_t *words = json_pack("[ssO?]", gv_string(item, "code"), gv_string(item, "fix"),
+                                  json_object_get(item, "evidence"));
+        char *text = json_dumps(words, JSON_COMPACT);
+        json_array_append(gv_member(groups, text ? text : "", json_array), item);
+        free(text);
+        json_decref(words);
     }
+    for (size_t s = 0; s < GV_COUNT(severities); s++)
+        json_object_foreach(groups, key, item)
+            if (gv_is(json_array_get(item, 0), "severity", severities[s]))
+                print_alike(to, document, item);
+    json_decref(groups);
 }
