@@ -231,7 +231,7 @@ static gv_place place_on(const char *host, int first, int last, int near)
     GV_SET(place.card, "GPU-%d-%d", first, last);
     for (int cpu = first; cpu <= last; cpu++) {
         CPU_SET(cpu, &place.cpus);
-        CPU_SET(cpu / 2 * 2, &place.cores);
+        CPU_SET(cpu - cpu % 2, &place.cores);
     }
     CPU_SET(near, &place.near);
     return place;

@@ -8,7 +8,7 @@
 #include "harness/mpi/ledger.h"
 
 /* Starts MPI, and fills in the ledger's rank, size and library. The process must not fork afterwards. */
-void gv_ring_join(gv_ledger *ledger);
+void gv_ring_join(gv_ledger *own);
 /* Seconds that any one wait may last. */
 void gv_ring_allow(double seconds);
 /* False if a signal has come, or another rank has given up. It also tells the watchdog that the rank lives.

@@ -40,8 +40,8 @@ typedef struct {
     bool gone;
 } gv_slab_worker;
 
-/* `sizes` bound what any of the rank's cards will need. */
-void gv_start_slab_worker(gv_slab_worker *worker, gv_slab_sizes sizes, gv_deadlines deadlines);
+/* `most` bounds what any of the rank's cards will need. */
+void gv_start_slab_worker(gv_slab_worker *worker, gv_slab_sizes most, gv_deadlines deadlines);
 /* Lets it take its next step, while `intact` holds. False once it has failed or ended. */
 bool gv_resume_slab_worker(gv_slab_worker *worker, bool (*intact)(void));
 /* Lets it close its card, and waits for it. Afterwards `into` is as the supervisor would have left it. */

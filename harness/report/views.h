@@ -11,9 +11,9 @@ typedef struct {
     json_t *extra; /* further members for the JSON form, or NULL */
 } gv_report;
 
-void gv_report_text(const void *report, FILE *to);
-void gv_report_json(const void *report, FILE *to);
-void gv_report_html(const void *report, FILE *to);
+void gv_report_text(const void *subject, FILE *to);
+void gv_report_json(const void *subject, FILE *to);
+void gv_report_html(const void *subject, FILE *to);
 void gv_report_csv(const void *report, FILE *to);
 void gv_report_prometheus(const void *report, FILE *to);
 
