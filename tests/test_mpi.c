@@ -68,6 +68,10 @@ START_TEST(each_rank_takes_a_card_and_the_results_compare)
     assert_fault(compared, 0, NULL);
     ck_assert_uint_eq(json_array_size(at(compared.json, "pairs")), 4);
     assert_fault(gpuvet("report --json all"), 0, NULL);
+    setenv("MPI_FAULT", "garble 1 19", 1);
+    assert_fault(launch(2, "--label side=c"), 15, "mpi.bad_link");
+    assert_fault(gpuvet("compare --json all --before side=a --after side=c"), 15, "compare.broken");
+    unsetenv("MPI_FAULT");
 
     result = with_result(command("taskset", "-c 0 mpiexec.%s %s", backend_name, launch_words(3, "")));
     assert_fault(result, 0, NULL);

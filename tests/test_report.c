@@ -77,6 +77,22 @@ START_TEST(a_run_with_no_answer_or_at_the_same_time_hides_nothing)
     ck_assert_int_eq(report("").status, 15);
 }
 
+START_TEST(a_time_in_another_zone_keeps_its_place)
+{
+    json_t *sound = copy_for(pattern_of(ONE, LBM), (posting){.node = 1});
+    post_copy(pattern_of(BIASED, LBM), (posting){.node = 1});
+    const struct {
+        const char *time;
+        int status;
+    } stamps[] = {{"2027-01-01T09:00:00+05:30", 15}, {"2027-01-01T07:00:00.5-0500", 0}, {"2 Jan 2027", 15}};
+    for (size_t i = 0; i < GV_COUNT(stamps); i++) {
+        json_object_set_new(sound, "time", json_string(stamps[i].time));
+        post(sound, "sound");
+        ck_assert_int_eq(report("").status, stamps[i].status);
+    }
+    ck_assert(finding(report(""), "input.unreadable"));
+}
+
 static const json_t *job_with(const char *scenario, const char *cards)
 {
     setenv("SLURM_JOB_ID", "1", 1);
@@ -184,6 +200,7 @@ SUITE(report)
     tcase_add_test(cases, a_digest_is_outvoted_across_nodes);
     ADD_EACH(the_latest_of_each_test_decides_whatever_the_files_are_called, sequels);
     tcase_add_test(cases, a_run_with_no_answer_or_at_the_same_time_hides_nothing);
+    tcase_add_test(cases, a_time_in_another_zone_keeps_its_place);
     tcase_add_test(cases, a_missing_card_stays_missing_until_a_job_has_had_it);
     tcase_add_test(cases, a_replaced_card_takes_its_faults_with_it);
     tcase_add_test(cases, a_stack_is_held_against_the_first_of_its_job);

@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     NEEDS_SIZE = 2048
@@ -52,10 +51,9 @@ static void describe_software(gv_source *source, const json_t *result)
 static gv_source *add_source(gv_fleet *fleet, const json_t *result)
 {
     gv_source *source = *GV_PUSH(fleet->sources, fleet->source_count) = gv_zeroed(1, sizeof *source);
-    struct tm utc = {0};
+
     source->stamp = gv_intern(gv_string(result, "time"));
-    if (strptime(source->stamp, "%Y-%m-%dT%H:%M:%S", &utc))
-        source->time = (double)timegm(&utc) + 1e-6 * (gv_count(result, "microsecond") % 1000000);
+    gv_time_of(result, &source->time);
     source->job = gv_intern(gv_string(json_object_get(result, "job"), "id"));
     source->partition = gv_intern(
         first_of(json_object_get(result, "environment"), "SLURM_JOB_PARTITION PBS_QUEUE LSB_QUEUE"));

@@ -106,7 +106,9 @@ static void carry_faults(comparison *self, const json_t *faults, const char *id,
     json_array_foreach(self->court->suspects ? NULL : faults, i, fault) {
         if (gv_is(fault, "verdict", "slow") || gv_is(fault, "code", gv_catalogue[GV_F_SPEED_BUSY].code))
             continue;
-        bool answered = !gv_is(fault, "scope", "job");
+        /* A fault between ranks has the job's scope only because no one node can be blamed. */
+        bool answered = !gv_is(fault, "scope", "job") || (gv_starts_with(gv_string(fault, "code"), "mpi.") &&
+                                                          !gv_is(fault, "verdict", "untested"));
         gv_code code = !answered       ? GV_F_COMPARE_NO_ANSWER
                        : worked_before ? GV_F_COMPARE_BROKEN
                                        : GV_F_COMPARE_STILL_BROKEN;

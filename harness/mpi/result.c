@@ -243,7 +243,8 @@ json_t *gv_launch_result(const gv_ledger *ledger, const gv_request *request, boo
         places[rank] = &ledger->records[rank].place;
     }
     result = result ? result
-                    : json_pack("{so sO}", "host", gv_json_text(ledger->records->place.host), "labels", request->labels);
+                    : json_pack("{so sO}", "host", gv_json_text(ledger->records->place.host), "labels",
+                                request->labels);
     self->findings = (gv_findings){
         json_array(),
         &gv_schedulers[gv_scheduler_named(gv_string(json_object_get(result, "job"), "scheduler"))],

@@ -28,7 +28,7 @@ static bool is_whole(const json_t *result)
                      json_is_number(json_object_get(measurement, "median")) &&
                      gv_number(measurement, "median") >= 0;
     }
-    return whole && json_object_get(result, "complete");
+    return whole && json_object_get(result, "complete") && gv_time_of(result, &(double){0});
 }
 
 static json_t *load_result(const char *path, gv_error *error)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 void gv_write_json(const void *document, FILE *to)
 {
@@ -36,6 +37,19 @@ bool gv_save_result(const json_t *result, const char *folder, char path[PATH_MAX
     return gv_write_file(path, gv_write_json, result, &cause) ||
            gv_fail(error, cause.kind, cause.call, cause.code, "cannot save the result in '%.300s': %s",
                    folder, strerror(cause.code));
+}
+
+bool gv_time_of(const json_t *result, double *seconds)
+{
+    struct tm clock = {0};
+    const char *stamp = gv_string(result, "time"), *rest = strptime(stamp, "%Y-%m-%dT%H:%M:%S", &clock);
+    char *zone = (char *)rest;
+    double fraction =
+        rest && *rest == '.' ? strtod(rest, &zone) : 1e-6 * (gv_count(result, "microsecond") % 1000000);
+    rest = rest && *zone ? strptime(zone, "%z", &clock) : zone;
+    long offset = clock.tm_gmtoff;
+    *seconds = rest ? (double)(timegm(&clock) - offset) + fraction : 0;
+    return rest ? !*rest : !*stamp;
 }
 
 const char *gv_node_of(const json_t *result, const json_t *part)
