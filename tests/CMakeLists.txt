@@ -42,7 +42,7 @@ set(env_openmpi OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_M
 set(env_mpich UCX_TLS=self,sm HYDRA_IFACE=lo HWLOC_COMPONENTS=-opencl,-nvml,-cuda,-gl LSAN_OPTIONS=detect_leaks=0)
 set(have_openmpi /usr/bin/mpicc.openmpi /usr/bin/mpiexec.openmpi)
 set(have_mpich /usr/bin/mpicc.mpich /usr/bin/mpiexec.mpich)
-set(have_packaging /usr/bin/dpkg-shlibdeps /usr/bin/file /usr/bin/git /usr/bin/groff "${PROJECT_SOURCE_DIR}/.git")
+set(have_packaging /usr/bin/dpkg-shlibdeps /usr/bin/file /usr/bin/git /usr/bin/groff )
 set(have_clblast /usr/include/clblast_c.h)
 set(have_sim "${have_cuda11}" "${have_cuda12}" "${have_cuda13}" "${have_layer}")
 

@@ -22,6 +22,7 @@ START_TEST(healthy_cards_pass_every_round_on_both_backends)
                   gv_count(at(device, "soak"), "launches") >= 6);
         ck_assert_uint_eq(json_array_size(at(device, "measurements")), 4);
         ck_assert_str_eq(string_at(device, "measurements.0.params.variant"), "soak");
+        ck_assert(i == 0 || gv_lists(at(device, "speed_judged_by"), "start"));
     }
 }
 

@@ -162,6 +162,24 @@ START_TEST(a_sweep_outlives_its_deadline_a_signal_and_a_cancellation)
     ck_assert_uint_eq(count_files("all/*.json"), 3);
 }
 
+START_TEST(a_preempted_job_keeps_what_it_has_and_is_resumed)
+{
+    healthy_cluster();
+    install_modules();
+    simulate_node("v3", "[card0]\n" V100 "fault = hang\nat = cuLaunchKernel\nfaulty_until = 1\n");
+    ck_assert_int_eq(gpuvet(SWEEP "--nodelist v3 --module cuda/12 --module cuda/12~gromacs --out all").status,
+                     0);
+    while (!*read_file("v3.ini.struck"))
+        usleep(20000);
+    command("scancel", "--user=root");
+    await("squeue", "-h", "");
+    outcome result = gpuvet("sweep --collect all --json");
+    ck_assert_int_eq(result.status, 9);
+    ck_assert_str_eq(string_at(fault_on(result, "v3", "run.interrupted"), "stack"), "cuda/12");
+    ck_assert_str_eq(string_at(fault_on(result, "v3", "sweep.no_result"), "stack"), "cuda/12 gromacs");
+    assert_fault(gpuvet("sweep --resume all --wait --json"), 0, NULL);
+}
+
 /* A site's submit limit needs an accounting database, so this sbatch words the refusal, and loses one answer.
  */
 START_TEST(a_full_queue_is_waited_for_and_no_job_goes_in_twice)
@@ -226,6 +244,7 @@ SUITE(sweep)
     tcase_add_test(cases, stacks_and_the_sites_program_are_judged);
     tcase_add_test(cases, drained_and_rejected_are_untested_until_resumed);
     tcase_add_test(cases, a_sweep_outlives_its_deadline_a_signal_and_a_cancellation);
+    tcase_add_test(cases, a_preempted_job_keeps_what_it_has_and_is_resumed);
     tcase_add_test(cases, a_full_queue_is_waited_for_and_no_job_goes_in_twice);
     ADD_EACH(a_mistake_is_refused_before_any_job, mistakes);
     tcase_add_test(cases, a_dry_run_prints_scripts_that_pass_inspection);

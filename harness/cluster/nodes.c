@@ -20,15 +20,6 @@ enum {
     FIELDS
 };
 
-static bool mentions(const char *text, const char *words)
-{
-    char word[16];
-    GV_EACH(word, words, " ")
-        if (strstr(text, word))
-            return true;
-    return false;
-}
-
 static void add_each(json_t *node, const char *key, const char *list)
 {
     char item[256];
@@ -56,7 +47,7 @@ json_t *gv_parse_sinfo_nodes(const char *text)
          */
         bool asleep = gv_starts_with(fields[STATE], "power");
         GV_SET(down, "its state is %s: %s", fields[STATE], fields[REASON]);
-        if (!asleep && mentions(fields[STATE], "down drain fail maint inval unknown future reboot * $"))
+        if (!asleep && gv_mentions(fields[STATE], "down|drain|fail|maint|inval|unknown|future|reboot|*|$"))
             json_object_set_new(node, "down", gv_json_text(down));
     }
     return nodes;
@@ -104,7 +95,7 @@ static void add_vnode(json_t *nodes, const json_t *vnode)
     }
     GV_SET(text, "its state is %s: %s%s", gv_string(vnode, "state"), gv_string(vnode, "note"),
            gv_string(vnode, "comment"));
-    if (mentions(gv_string(vnode, "state"), "down offline unknown stale unresolvable maintenance"))
+    if (gv_mentions(gv_string(vnode, "state"), "down|offline|unknown|stale|unresolvable|maintenance"))
         json_object_set_new(node, "down", gv_json_text(text));
 }
 

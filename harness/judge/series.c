@@ -45,13 +45,20 @@ void gv_series_describe(const gv_series *series, json_t *measurement)
     json_object_set_new(measurement, "timeline", gv_timeline_to_json(&series->timeline));
     if (count < 2)
         return;
-    json_t *samples = json_array();
+    json_t *samples = json_array(), *share = json_object_get(measurement, "share_of_peak");
+    double median = gv_median(series->medians, count);
+    json_real_set(share, json_real_value(share) * median / gv_number(measurement, "median"));
     for (size_t i = series->passed - count; i < series->passed; i++)
         json_array_append_new(samples, json_real(series->medians[i % GV_KEPT_ROUNDS]));
     json_object_update_new(measurement,
-                           json_pack("{sf so s[OO]}", "median", gv_median(series->medians, count), "samples",
-                                     samples, "attempts", json_array_get(samples, count - 2),
-                                     json_array_get(samples, count - 1)));
+                           json_pack("{sf so s[OO]}", "median", median, "samples", samples, "attempts",
+                                     json_array_get(samples, count - 2), json_array_get(samples, count - 1)));
+}
+
+/* A CPU shares its memory with the whole machine, and a long run would meet that machine's worst hour. */
+bool gv_series_can_convict(const gv_series *series, gv_figure figure)
+{
+    return series->passed > AT_THE_END && !figure.cpu && figure.bound < GV_BY_NEIGHBOURS;
 }
 
 void gv_judge_series(const gv_series *series, gv_figure figure)
@@ -59,8 +66,7 @@ void gv_judge_series(const gv_series *series, gv_figure figure)
     const gv_streak *streak = series->lasting.length ? &series->lasting : &series->current;
     if (streak->length < AT_THE_END)
         return;
-    /* A CPU shares its memory with the whole machine, and a long run would meet that machine's worst hour. */
-    figure.bound = figure.cpu ? GV_BY_NEIGHBOURS : figure.bound;
+    figure.bound = gv_series_can_convict(series, figure) ? figure.bound : GV_BY_NEIGHBOURS;
     figure.seen = streak->seen;
     figure.processes = streak->seen.others;
     gv_convict(NULL, GV_F_SPEED_DECLINE, &figure, (gv_usual){.sm_mhz = series->early_mhz},

@@ -33,7 +33,8 @@ void gv_series_add(gv_series *series, double seconds, const gv_figure *figure);
 /* Puts the latest rounds in a measurement as its samples, and adds its `timeline`. */
 void gv_series_describe(const gv_series *series, json_t *measurement);
 
-/* Reports a decline. `figure` is of that measurement. */
+/* Whether a decline would be a fault, and the report of one. `figure` is of that measurement. */
+bool gv_series_can_convict(const gv_series *series, gv_figure figure);
 void gv_judge_series(const gv_series *series, gv_figure figure);
 
 #endif

@@ -1,4 +1,5 @@
 #include "harness/run/rounds.h"
+#include "harness/judge/speed.h"
 #include "harness/run/record.h"
 
 static void book_failure(gv_rounds *books, const gv_worker *worker, size_t workload, size_t launch)
@@ -64,8 +65,12 @@ void gv_book_round(gv_rounds *books, const gv_worker *worker, size_t workload, s
 
 void gv_publish_rounds(const gv_rounds *books)
 {
-    EACH_SERIES(books, b, w)
+    EACH_SERIES(books, b, w) {
         gv_series_describe(&books->series[b][w], books->measurements[b][w]);
+        if (gv_series_can_convict(&books->series[b][w],
+                                  gv_round_figure(books->device, books->measurements[b][w])))
+            gv_mark_judged(books->device, "start");
+    }
     json_object_update_new(gv_member(books->device, "soak", json_object),
                            json_pack("{sf sI sI sI sf}", "seconds", books->seconds, "launches",
                                      (json_int_t)books->launches, "rounds", (json_int_t)books->rounds,

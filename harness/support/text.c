@@ -126,6 +126,15 @@ bool gv_has_word(const char *list, const char *word)
     return false;
 }
 
+bool gv_mentions(const char *text, const char *phrases)
+{
+    char phrase[48];
+    GV_EACH(phrase, phrases, "|")
+        if (strcasestr(text, phrase))
+            return true;
+    return false;
+}
+
 void gv_split(char *line, char separator, char **fields, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -31,6 +31,9 @@ bool gv_next_item(const char **list, const char *separators, char *item, size_t 
 /* Whether a list with spaces between its words has this one. */
 bool gv_has_word(const char *list, const char *word);
 
+/* Whether a text has any of some phrases, which '|' separates, in any letter case. */
+bool gv_mentions(const char *text, const char *phrases);
+
 /* Cuts a line into `count` fields, in place. The last keeps the rest, and those that it lacks are "". */
 void gv_split(char *line, char separator, char **fields, size_t count);
 

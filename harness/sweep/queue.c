@@ -54,21 +54,13 @@ static char *run_words(json_t *words, gv_error *error)
     return text;
 }
 
-static bool says_any(const char *text, const char *phrases)
-{
-    char phrase[48];
-    GV_EACH(phrase, phrases, "|")
-        if (strcasestr(text, phrase))
-            return true;
-    return false;
-}
-
 /* A full queue or a busy controller, as Slurm, Torque and PBS word them. */
 static bool will_pass(const gv_error *error)
 {
     return error->kind == GV_E_HUNG ||
-           says_any(error->text, "SubmitJob|temporarily|Socket timed out|Unable to contact|Maximum number of "
-                                 "jobs|would exceed|cannot connect");
+           gv_mentions(error->text,
+                       "SubmitJob|temporarily|Socket timed out|Unable to contact|Maximum number of "
+                       "jobs|would exceed|cannot connect");
 }
 
 static void submit_to(const gv_sweep *sweep, json_t *job, gv_error *error)
@@ -129,7 +121,7 @@ static void parse_squeue(json_t *queue, const char *text)
         bool pending = strcmp(fields[1], "PENDING") == 0;
         GV_SET(detail, "%s%s%s", fields[1], pending ? ", for " : "", pending ? fields[2] : "");
         add_entry(queue, fields[0],
-                  !says_any(fields[1], "FAIL|CANCELLED|COMPLETED|DEADLINE|OUT_OF_ME|PREEMPTED|TIMEOUT"),
+                  !gv_mentions(fields[1], "FAIL|CANCELLED|COMPLETED|DEADLINE|OUT_OF_ME|PREEMPTED|TIMEOUT"),
                   !pending, fields[3], detail);
     }
 }
@@ -175,7 +167,8 @@ static size_t add_active_ids(json_t *words, const json_t *plan)
 static void excuse_finished(gv_error *error)
 {
     if (error->kind == GV_E_REFUSED &&
-        says_any(error->text, "Unknown Job|has finished|invalid for state|already completi|Invalid job id"))
+        gv_mentions(error->text,
+                    "Unknown Job|has finished|invalid for state|already completi|Invalid job id"))
         *error = (gv_error){0};
 }
 
@@ -220,11 +213,11 @@ static void update_job(json_t *job, const json_t *queue)
 static void withdraw_hopeless(json_t *job)
 {
     static const char reasons[] =
-        "PartitionConfig|PartitionTimeLimit|PartitionNodeLimit|BadConstraints|InvalidAccount|InvalidQOS|"
+        "PartitionConfig|PartitionTimeLimit|PartitionNodeLimit|BadConstraints|InvalidQOS|"
         "NotAllowed|NeverSatisfied|PerJob|PerNode|QOSMin|requeued held";
     gv_error error = {0};
     char detail[300];
-    if (!gv_is(job, "state", "queued") || !says_any(gv_string(job, "detail"), reasons))
+    if (!gv_is(job, "state", "queued") || !gv_mentions(gv_string(job, "detail"), reasons))
         return;
     free(run_words(json_pack("[ss]", "scancel", gv_string(job, "id")), &error));
     GV_SET(detail, "it would have stayed %s, and was withdrawn", gv_string(job, "detail"));

@@ -41,8 +41,12 @@ static frame frame_at(double left, double top, double width, double height)
     return (frame){left, top, width, height, INFINITY, -INFINITY, INFINITY, -INFINITY};
 }
 
-static void draw_axes(const frame *area, const char *first, const char *last, FILE *to)
+/* Also widens the frame to round values. */
+static void draw_axes(frame *area, const char *first, const char *last, FILE *to)
 {
+    double step = pow(10, floor(log10(area->high - area->low))) / 2;
+    area->low = step * floor(area->low / step);
+    area->high = step * ceil(area->high / step);
     double bottom = area->top + area->height;
     gv_put(to,
            "<rect class=\"axis\" x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\"/><g class=\"tick\">"
