@@ -1,16 +1,24 @@
 /* Streams memory. Every pass adds one to every word, so a pass that was skipped shows in the output. */
 typedef JOIN(uint, PACK_WORDS) pack;
 
-/* A group takes DEPTH packs from each of PARTS distant parts of the range, to keep many loads in flight. */
+/*
+ * A group takes DEPTH packs from each of PARTS distant parts of the range, to keep many loads in flight.
+ * The parts are out of step: addresses a large power of two apart evict each other from a CPU's first cache.
+ */
+#define STAGGER 273
+
 INLINE void add_one(GLOBAL const pack *from, GLOBAL pack *to, ulong packs)
 {
     for (uint step = 0; step < DEPTH; step++) {
-        ulong at = ((ulong)GROUP_ID * DEPTH + step) * GROUP + LOCAL_ID;
+        ulong at[PARTS];
         pack held[PARTS];
-        UNROLLED_FOR(int part = 0; part < PARTS; part++)
-            held[part] = from[at + part * (packs / PARTS)];
-        UNROLLED_FOR(int part = 0; part < PARTS; part++)
-            to[at + part * (packs / PARTS)] = held[part] + 1u;
+        UNROLLED_FOR(uint part = 0; part < PARTS; part++) {
+            ulong row = (ulong)GROUP_ID * DEPTH + (step + part * STAGGER) % DEPTH;
+            at[part] = row * GROUP + LOCAL_ID + part * (packs / PARTS);
+            held[part] = from[at[part]];
+        }
+        UNROLLED_FOR(uint part = 0; part < PARTS; part++)
+            to[at[part]] = held[part] + 1u;
     }
 }
 
