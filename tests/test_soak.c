@@ -1,5 +1,5 @@
 /* Faults that come and go. The soaks end after a number of rounds, so that no test depends on the clock. */
-#include "harness/judge/series.h"
+#include "harness/run/rounds.h"
 #include "tests/support.h"
 
 #include <signal.h>
@@ -82,6 +82,31 @@ START_TEST(one_look_at_a_slow_card_is_no_pass)
     assert_fault(gpuvet(SOAK "--json --set soak.rounds=2"), 9, "speed.unconfirmed");
     assert_fault(gpuvet(SOAK "--json --set soak.rounds=4"), 10, "speed.below_peers");
     assert_contains(gpuvet(SOAK "--duration 0.1s").out, "0 of 4 rounds failed");
+
+    simulate("[card0]\n" V100 "[card1]\n" V100 "speed_percent = 50\n");
+    assert_fault(gpuvet(SOAK "--json --set soak.rounds=12"), 10, "speed.below_peers");
+}
+
+START_TEST(cards_stay_peers_whichever_launch_reports_first)
+{
+    static const uint32_t seeds[2][3] = {{1, 2, 3}, {2, 1, 3}};
+    static gv_rounds books;
+    static gv_worker worker;
+    gv_settings settings;
+    gv_plan plan = {0};
+    size_t w = gv_workload_index(&gv_lbm);
+    ck_assert(gv_settings_init(&settings, "soak", &(gv_error){0}));
+    books.device = keep(json_pack("{s[]}", "measurements"));
+    worker.assignment = (gv_assignment){.plan = &plan, .settings = &settings};
+    plan.tasks[w] = settings.tasks[w];
+    for (size_t i = 0; i < 3; i++) {
+        plan.tasks[w].seed = seeds[_i][i];
+        worker.report.measurements[w] =
+            (gv_measurement){.count = 1, .samples = {100}, .outcome = {.digest = 0xA0 + seeds[_i][i]}};
+        gv_book_round(&books, &worker, w, seeds[_i][i]);
+    }
+    ck_assert_uint_eq(gv_count(at(books.device, "measurements.0.params"), "seed"), 1);
+    ck_assert_str_eq(string_at(books.device, "measurements.0.digest"), "00000000000000a1");
 }
 
 START_TEST(a_killed_soak_keeps_its_evidence)
@@ -150,6 +175,7 @@ SUITE(soak)
     ADD_EACH(the_card_that_turns_bad_is_named_with_its_round, ailments);
     tcase_add_test(cases, a_card_that_cannot_work_is_given_up_at_once);
     tcase_add_test(cases, one_look_at_a_slow_card_is_no_pass);
+    tcase_add_loop_test(cases, cards_stay_peers_whichever_launch_reports_first, 0, 2);
     tcase_add_test(cases, a_killed_soak_keeps_its_evidence);
     tcase_add_test(cases, a_day_of_rounds_takes_no_more_room_than_an_hour);
     ADD_EACH(a_duration_reads_as_typed_or_is_refused, durations);

@@ -53,7 +53,7 @@ void gv_print_soak(const json_t *device)
             take_worst(celsius, moment, seconds, moment->celsius, fmaxf);
             take_worst(clock, moment, seconds, moment->sm_mhz, fminf);
         }
-        print_row(gv_work_title(measurement).text, shares, "% of the start");
+        print_row(gv_work_title(measurement).text, shares, "% of the start, at worst");
     }
     print_row("temperature", celsius, "C");
     print_row("clock", clock, "MHz");

@@ -23,13 +23,19 @@ void gv_book_error(gv_rounds *books, const gv_worker *worker, size_t workload, s
     book_failure(books, worker, workload, launch);
 }
 
-/* The first round speaks for the digest, the first bad one for the check, and the last for the card's state.
+/*
+ * The first bad round speaks for the check, and the last for the card's state. The run's own seed speaks for
+ * the digest, though the next launch may report before it: cards are peers only on the same seed.
  */
-static void merge_round(json_t *summary, json_t *round)
+static void merge_round(json_t *summary, json_t *round, bool own_seed)
 {
     double uncorrected = gv_number(json_object_get(summary, "telemetry"), "ecc_uncorrected");
     if (!gv_is(summary, "check", "passed"))
         return;
+    if (own_seed) {
+        json_object_set(summary, "params", json_object_get(round, "params"));
+        json_object_set(summary, "digest", json_object_get(round, "digest"));
+    }
     if (!gv_is(round, "check", "passed"))
         json_object_update(summary, round);
     else if (uncorrected <= 0)
@@ -38,7 +44,8 @@ static void merge_round(json_t *summary, json_t *round)
 
 void gv_book_round(gv_rounds *books, const gv_worker *worker, size_t workload, size_t launch)
 {
-    size_t backend = worker->assignment.backend;
+    const gv_assignment *job = &worker->assignment;
+    size_t backend = job->backend;
     json_t *round = gv_measurement_to_json(books->device, worker, workload),
            **summary = &books->measurements[backend][workload];
     const char *variant = gv_workloads[workload]->variant;
@@ -52,7 +59,8 @@ void gv_book_round(gv_rounds *books, const gv_worker *worker, size_t workload, s
     else
         book_failure(books, worker, workload, launch);
     if (*summary)
-        merge_round(*summary, round);
+        merge_round(*summary, round,
+                    job->plan->tasks[workload].seed == (uint32_t)job->settings->values[GV_SEED]);
     else
         json_array_append(json_object_get(books->device, "measurements"), *summary = round);
     json_decref(round);

@@ -22,6 +22,7 @@ typedef struct {
     gv_plan plan;
     gv_settings settings;
     size_t launch;
+    bool opens; /* its backend's first launch, which must finish: peers are compared on its seed */
     bool fruitful;
 } lane;
 
@@ -107,7 +108,8 @@ static void launch(const soak *self, loaded_card *card, lane *own)
     *own = (lane){.worker = {.assignment = *next->job, .state = GV_RUNNING},
                   .plan = *card->plan,
                   .settings = *next->job->settings,
-                  .launch = ++card->books->launches};
+                  .launch = ++card->books->launches,
+                  .opens = !next->launches};
     for (size_t w = 0; w < GV_WORKLOAD_COUNT; w++)
         own->plan.tasks[w].seed += (uint32_t)next->launches;
     next->launches++;
@@ -196,10 +198,11 @@ static void grant_turn(const soak *self, loaded_card *card)
     /* The elder first, so that a launch ends and makes way for the next. */
     size_t elder = card->lanes[1].launch && card->lanes[1].launch < card->lanes[0].launch;
     for (size_t i = 0; i < LANES; i++) {
-        gv_turn *turn = turn_of(&card->lanes[(elder + i) % LANES]);
+        lane *own = &card->lanes[(elder + i) % LANES];
+        gv_turn *turn = turn_of(own);
         if (!turn || *turn != GV_TURN_WANTED)
             continue;
-        if (has_had_enough(self, card)) {
+        if (own->opens ? gv_interrupt() : has_had_enough(self, card)) {
             *turn = GV_TURN_REFUSED;
         } else if (!is_taken(self, card)) {
             *turn = GV_TURN_GRANTED;
