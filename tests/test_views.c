@@ -99,6 +99,19 @@ START_TEST(five_hundred_cards_in_a_browser)
     assert_contains(read_file("page.html"), "<td>2<td><time>2027-01-11</time><td>driver 595.00-simulated");
 }
 
+START_TEST(unlike_work_is_titled_by_what_differs)
+{
+    post_copy(pattern_of("[card0]\n" V100, "--backend cuda " WORK), (posting){.node = 1});
+    json_t *other = pattern_of("[card0]\n" V100, "--backend cuda " WORK);
+    json_object_update_new(at(other, "devices.0.measurements.1.params"),
+                           json_pack("{si si si}", "size", 1000, "steps", 100000, "seed", 123456789));
+    post_copy(other, (posting){.node = 2});
+    ck_assert_int_eq(gpuvet("report all --out page.html").status, 0);
+    assert_contains(read_file("page.html"), ">lbm on cuda (seed=123456789 size=1000 steps=100000)<");
+    assert_contains(read_file("page.html"), ">hiccups on cuda<");
+    assert_sound(see_in_browser());
+}
+
 START_TEST(names_stay_text_in_a_browser)
 {
     post_hostile();
@@ -149,6 +162,7 @@ SUITE(views)
 {
     tcase_add_test(cases, one_card_in_a_browser);
     tcase_add_test(cases, five_hundred_cards_in_a_browser);
+    tcase_add_test(cases, unlike_work_is_titled_by_what_differs);
     tcase_add_test(cases, names_stay_text_in_a_browser);
     tcase_add_test(cases, names_stay_text_in_a_spreadsheet_and_a_shell);
     tcase_add_test(cases, promtool_accepts_the_metrics);

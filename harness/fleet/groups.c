@@ -54,14 +54,22 @@ typedef struct {
     const gv_figure *figure;
     const char *backend, *value;
     size_t workload;
+    const char *shared_params;
 } member;
+
+static int by_title(const void *one, const void *other)
+{
+    const member *a = one, *b = other;
+    const char *const keys[][2] = {{a->figure->name, b->figure->name}, {a->backend, b->backend}};
+    return a->workload != b->workload ? (a->workload > b->workload ? 1 : -1)
+                                      : gv_order_by(keys, GV_COUNT(keys));
+}
 
 static int by_row(const member *a, const member *b)
 {
-    const char *const keys[][2] = {
-        {a->figure->name, b->figure->name}, {a->backend, b->backend}, {a->figure->params, b->figure->params}};
-    return a->workload != b->workload ? (a->workload > b->workload ? 1 : -1)
-                                      : gv_order_by(keys, GV_COUNT(keys));
+    const char *const keys[][2] = {{a->figure->params, b->figure->params}};
+    int order = by_title(a, b);
+    return order ? order : gv_order_by(keys, GV_COUNT(keys));
 }
 
 static int by_group(const void *one, const void *other)
@@ -134,6 +142,23 @@ static void set_ratios(gv_grouping *grouping)
     }
 }
 
+static void note_shared_params(member *members, size_t count)
+{
+    const char *shared = members->figure->params;
+    for (size_t i = 1; i < count; i++) {
+        if (members[i].figure->params == members[i - 1].figure->params)
+            continue;
+        gv_name kept = {""};
+        char word[sizeof kept.text];
+        GV_EACH(word, shared, " ")
+            if (gv_has_word(members[i].figure->params, word))
+                GV_APPEND(kept.text, "%s ", word);
+        shared = gv_intern(kept.text);
+    }
+    GV_ALL(member, each, members, count)
+        each->shared_params = shared;
+}
+
 gv_grouping gv_group_by(const gv_fleet *fleet, const char *by)
 {
     size_t all = 0, count = 0, row = 0;
@@ -143,18 +168,23 @@ gv_grouping gv_group_by(const gv_fleet *fleet, const char *by)
         const gv_figure *figure = entry->slot->figure;
         if (figure->has_speed)
             members[count++] = (member){*entry, figure, strcmp(by, "backend") == 0 ? "" : figure->backend,
-                                        value_of(entry, by), workload_of(figure)};
+                                        value_of(entry, by), .workload = workload_of(figure)};
     }
     qsort(members, count, sizeof *members, by_group_and_speed);
     for (size_t i = 0; i < count; i++)
         grouping.entries[i] = members[i].entry;
+    GV_RUNS(first, end, members, count, by_title)
+        note_shared_params(members + first, end - first);
     GV_RUNS(first, end, members, count, by_group) {
         row = first && by_row(&members[first - 1], &members[first]) == 0 ? row : grouping.count;
         gv_group_of_cards *group = GV_PUSH(grouping.groups, grouping.count);
-        *group =
-            (gv_group_of_cards){members[first].figure, gv_model_label(fleet, members[first].figure->model),
-                                members[first].value,  grouping.entries + first,
-                                end - first,           .row = row};
+        *group = (gv_group_of_cards){members[first].figure,
+                                     gv_model_label(fleet, members[first].figure->model),
+                                     members[first].value,
+                                     grouping.entries + first,
+                                     end - first,
+                                     .row = row,
+                                     .shared_params = members[first].shared_params};
         summarise(group);
     }
     free(members);
@@ -180,19 +210,17 @@ bool gv_grouping_splits_models(const gv_grouping *grouping)
 
 gv_name gv_row_title(const gv_grouping *grouping, const gv_group_of_cards *group)
 {
-    bool across = strcmp(grouping->by, "backend") == 0, ambiguous = false;
-    size_t end = group->row;
-    while (end < grouping->count && grouping->groups[end].row == group->row)
-        end++;
-    const size_t beside[2] = {group->row - 1, end};
-    for (size_t i = 0; i < 2; i++)
-        ambiguous |= beside[i] < grouping->count &&
-                     grouping->groups[beside[i]].like->name == group->like->name &&
-                     (across || grouping->groups[beside[i]].like->backend == group->like->backend);
     gv_name title;
-    GV_SET(title.text, "%s", across ? group->like->name : gv_figure_title(group->like).text);
-    if (ambiguous)
-        GV_APPEND(title.text, " (%s)", group->like->params);
+    char word[sizeof title.text];
+    const char *before = " (";
+    GV_SET(title.text, "%s",
+           strcmp(grouping->by, "backend") == 0 ? group->like->name : gv_figure_title(group->like).text);
+    GV_EACH(word, group->like->params, " ")
+        if (!gv_has_word(group->shared_params, word)) {
+            GV_APPEND(title.text, "%s%s", before, word);
+            before = " ";
+        }
+    GV_APPEND(title.text, "%s", before[1] ? "" : ")");
     return title;
 }
 

@@ -10,11 +10,12 @@ typedef struct {
     const char *value;       /* of what it is grouped by */
     const gv_entry *entries; /* slowest first */
     size_t entry_count, cards;
-    double median, low, high; /* in the workload's unit */
-    double spread;            /* a robust standard deviation, as a share of the median */
-    size_t row;               /* the first group with the same work */
-    size_t against;           /* the group that `ratio` is of: the first of its model, else of its row */
-    double ratio;             /* of speeds, also for a latency */
+    double median, low, high;  /* in the workload's unit */
+    double spread;             /* a robust standard deviation, as a share of the median */
+    size_t row;                /* the first group with the same work */
+    size_t against;            /* the group that `ratio` is of: the first of its model, else of its row */
+    double ratio;              /* of speeds, also for a latency */
+    const char *shared_params; /* by all rows of its workload and backend */
 } gv_group_of_cards;
 
 typedef struct {
@@ -32,7 +33,7 @@ bool gv_can_group_by(const gv_fleet *fleet, const char *by, gv_error *error);
 
 /* Whether some row has more than one group of a model. */
 bool gv_grouping_splits_models(const gv_grouping *grouping);
-/* As "lbm on cuda", with the parameters if another row would read the same. */
+/* As "lbm on cuda", with the parameters that set it apart from other such rows. */
 gv_name gv_row_title(const gv_grouping *grouping, const gv_group_of_cards *group);
 gv_name gv_group_title(const gv_grouping *grouping, const gv_group_of_cards *group);
 

@@ -9,7 +9,8 @@ enum {
     LEFT = 220,
     RIGHT = 980,
     ROW = 34,
-    NAMED_DOTS = 1000 /* with more cards, only the slow ones have a tooltip */
+    TITLE_LETTERS = 33, /* more are squeezed */
+    NAMED_DOTS = 1000   /* with more cards, only the slow ones have a tooltip */
 };
 
 typedef struct {
@@ -30,12 +31,13 @@ static void draw_row(const gv_grouping *grouping, const gv_group_of_cards *group
                      FILE *to)
 {
     double limit = 1 - gv_figure_allowance(group->like).margin, named = -INFINITY;
-    gv_put(to,
-           "<rect class=\"margin\" x=\"%u\" y=\"%.0f\" width=\"%.1f\" height=\"%u\"/><text class=\"end\" "
-           "x=\"%u\" y=\"%.0f\">%s</text>"
-           "<text class=\"end tick\" x=\"%u\" y=\"%.0f\">%s %s</text>\n",
-           LEFT, y + 2, x_of(axis, limit) - LEFT, ROW - 4, LEFT - 10, y + 15,
-           gv_row_title(grouping, group).text, LEFT - 10, y + 27, gv_amount(group->median).text,
+    gv_name title = gv_row_title(grouping, group);
+    gv_put(to, "<rect class=\"margin\" x=\"%u\" y=\"%.0f\" width=\"%.1f\" height=\"%u\"/><text class=\"end\"",
+           LEFT, y + 2, x_of(axis, limit) - LEFT, ROW - 4);
+    if (strlen(title.text) > TITLE_LETTERS)
+        gv_put(to, " textLength=\"%u\" lengthAdjust=\"spacingAndGlyphs\"", LEFT - 12);
+    gv_put(to, " x=\"%u\" y=\"%.0f\">%s</text><text class=\"end tick\" x=\"%u\" y=\"%.0f\">%s %s</text>\n",
+           LEFT - 10, y + 15, title.text, LEFT - 10, y + 27, gv_amount(group->median).text,
            group->like->unit);
     for (size_t i = 0; i < group->entry_count; i++) {
         const gv_entry *entry = &group->entries[i];
