@@ -119,7 +119,8 @@ static void parse_squeue(json_t *queue, const char *text)
     GV_EACH(line, text, "\r\n") {
         gv_split(line, '|', fields, GV_COUNT(fields));
         bool pending = strcmp(fields[1], "PENDING") == 0;
-        GV_SET(detail, "%s%s%s", fields[1], pending ? ", for " : "", pending ? fields[2] : "");
+        const char *reason = pending && strcmp(fields[2], "None") != 0 ? fields[2] : "";
+        GV_SET(detail, "%s%s%s", fields[1], *reason ? ", for " : "", reason);
         add_entry(queue, fields[0],
                   !gv_mentions(fields[1], "FAIL|CANCELLED|COMPLETED|DEADLINE|OUT_OF_ME|PREEMPTED|TIMEOUT"),
                   !pending, fields[3], detail);
