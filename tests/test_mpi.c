@@ -222,8 +222,35 @@ START_TEST(a_stopped_job_leaves_its_rounds)
               gv_is(at(result.json, "devices.3"), "host", "v2"));
 }
 
+START_TEST(hosts_that_cannot_connect_are_not_called_hung)
+{
+    simulate("");
+    simulate_node("v1", TWO);
+    simulate_node("v2", TWO);
+    setenv("OMPI_MCA_btl", "self", 1);
+    command("srun", "--mpi=pmix -p v100 -N2 --gres=gpu:1 " BUILD_DIR "/gpuvet-mpi " SMALL
+                    "--timeout 6 --set run.driver_timeout=5");
+    outcome report = gpuvet("report --json results");
+    ck_assert(report.status == 14 && finding(report, "mpi.unreachable") &&
+              !finding(report, "mpi.rank_silent"));
+    ck_assert_uint_eq(json_array_size(at(report.json, "exclude")), 0);
+    const char *page = gpuvet("report results").out;
+    ck_assert_msg(!strstr(page, " + ") && !strstr(page, "unknown"), "%s", page);
+}
+
+START_TEST(the_wrong_launcher_is_no_dead_rank)
+{
+    simulate("");
+    simulate_node("v1", TWO);
+    outcome result = command("srun", "--mpi=none -p v100 -w v1 --gres=gpu:1 " BUILD_DIR "/gpuvet-mpi " SMALL);
+    assert_contains(string_at(assert_fault(with_result(result), 9, "mpi.not_joined"), "fix"),
+                    "srun --mpi=pmix");
+}
+
 SUITE(nodes)
 {
+    tcase_add_test(cases, the_wrong_launcher_is_no_dead_rank);
+    tcase_add_test(cases, hosts_that_cannot_connect_are_not_called_hung);
     tcase_add_test(cases, a_pair_that_fails_on_its_third_launch_stays_named);
     tcase_add_test(cases, a_stopped_job_leaves_its_rounds);
 }

@@ -281,8 +281,8 @@ static void add_pairs(gv_fleet *fleet, const json_t *result)
         gv_name key;
         qsort(ends, 2, sizeof *ends, gv_order_texts);
         GV_SET(key.text, "%.250s + %.250s", ends[0], ends[1]);
-        if (strcmp(ends[0], ends[1]) == 0 || json_object_get(counted, key.text) || verdict == GV_UNTESTED ||
-            json_object_set_new(counted, key.text, json_true()) != 0)
+        if (!*ends[0] || strcmp(ends[0], ends[1]) == 0 || json_object_get(counted, key.text) ||
+            verdict == GV_UNTESTED || json_object_set_new(counted, key.text, json_true()) != 0)
             continue;
         json_t *pair = gv_member(fleet->pairs, key.text, json_object);
         json_object_set_new(pair, "launches", json_integer(gv_count(pair, "launches") + 1));

@@ -201,8 +201,7 @@ static json_t *describe_ranks(const launch *self)
         char cpus[256];
         gv_describe_cpus(&record->place.cpus, cpus, sizeof cpus);
         json_array_append_new(
-            ranks, json_pack("{so so ss si sf sf}", "host",
-                             gv_json_text(*record->place.host ? record->place.host : "unknown"), "device",
+            ranks, json_pack("{so so ss si sf sf}", "host", gv_json_text(record->place.host), "device",
                              gv_json_text(record->place.card), "cpus", cpus, "planes", (int)record->planes,
                              "kernel_mlups",
                              gv_median(record->series.medians, gv_min(record->series.passed, GV_KEPT_ROUNDS)),

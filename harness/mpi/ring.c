@@ -258,8 +258,13 @@ bool gv_ring_call_roll(void)
         first = answers[i].cause && answers[i].waits < answers[first].waits ? i : first;
     /* When a whole job is stopped, a rank that is busy may just be late. */
     bool stopped = answers[first].cause == STOPPED && absent != 1;
-    ledger->ending.code = stopped ? GV_F_RUN_INTERRUPTED : absent ? GV_F_MPI_SILENT : GV_F_MPI_FAILED;
-    ledger->ending.culprit = stopped || !absent ? first : silent;
+    /* Silence says nothing about a rank that no message has ever reached. */
+    bool cut_off = answers[first].cause > STOPPED && !answers[first].waits;
+    ledger->ending.code = stopped   ? GV_F_RUN_INTERRUPTED
+                          : !absent ? GV_F_MPI_FAILED
+                          : cut_off ? GV_F_MPI_UNREACHABLE
+                                    : GV_F_MPI_SILENT;
+    ledger->ending.culprit = ledger->ending.code == GV_F_MPI_SILENT ? silent : first;
     if (ledger->ending.code != GV_F_MPI_SILENT)
         GV_SET(ledger->ending.evidence, "gave up: %s", answers[first].text);
     else

@@ -53,7 +53,10 @@ static int watch(pid_t pid, const gv_ledger *ledger, const double *values)
 static void explain(gv_ledger *ledger, int status)
 {
     ledger->ending.culprit = ledger->rank;
-    ledger->ending.code = status < 0 ? GV_F_MPI_SILENT : GV_F_MPI_DIED;
+    /* Open MPI exits from MPI_Init under a launcher that it cannot talk to. */
+    ledger->ending.code = status < 0                             ? GV_F_MPI_SILENT
+                          : WIFEXITED(status) && !ledger->joined ? GV_F_MPI_APART
+                                                                 : GV_F_MPI_DIED;
     if (status < 0)
         GV_SET(ledger->ending.evidence, "hung");
     else if (WIFSIGNALED(status))

@@ -66,9 +66,10 @@ void gv_print_ranks(const json_t *mpi)
     json_array_foreach(ranks, i, rank) {
         if (!i)
             gv_say(stdout, "rank  %-16s  %-12s  planes  kernel MLUPS  GB/s to next  device", "host", "CPUs");
-        gv_say(stdout, "%4zu  %-16s  %-12s  %6u  %12.1f  %12.2f  %s", i, gv_string(rank, "host"),
-               gv_string(rank, "cpus"), gv_count(rank, "planes"), gv_number(rank, "kernel_mlups"),
-               gv_number(rank, "link_gb_s"), gv_string(rank, "device"));
+        gv_say(stdout, "%4zu  %-16s  %-12s  %6u  %12.1f  %12.2f  %s", i,
+               *gv_string(rank, "host") ? gv_string(rank, "host") : "not heard from", gv_string(rank, "cpus"),
+               gv_count(rank, "planes"), gv_number(rank, "kernel_mlups"), gv_number(rank, "link_gb_s"),
+               gv_string(rank, "device"));
     }
     if (ranks)
         gv_say(stdout, " ");
