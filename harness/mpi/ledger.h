@@ -15,6 +15,9 @@ enum {
     GV_NOTE_SIZE = 32768
 };
 
+/* What a rank is `doing` while inside MPI_Init. */
+#define GV_STARTING_MPI "starting MPI"
+
 /* How often something happened, and where first. Rounds and steps count from 1. */
 typedef struct {
     size_t count, round, step;

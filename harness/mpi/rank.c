@@ -203,7 +203,7 @@ static gv_verdict run_joined(rank *self, bool json, gv_error *error)
 {
     gv_ledger *ledger = self->ledger;
     gv_verdict verdict = GV_OK;
-    GV_SET(ledger->doing, "starting MPI");
+    GV_SET(ledger->doing, GV_STARTING_MPI);
     gv_ring_join(ledger);
     if (ledger->size > GV_MAX_RANKS) {
         verdict = ledger->rank ? GV_OK : GV_EXIT_USAGE;

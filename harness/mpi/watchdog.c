@@ -54,9 +54,8 @@ static void explain(gv_ledger *ledger, int status)
 {
     ledger->ending.culprit = ledger->rank;
     /* Open MPI exits from MPI_Init under a launcher that it cannot talk to. */
-    ledger->ending.code = status < 0                             ? GV_F_MPI_SILENT
-                          : WIFEXITED(status) && !ledger->joined ? GV_F_MPI_APART
-                                                                 : GV_F_MPI_DIED;
+    bool refused = WIFEXITED(status) && strcmp(ledger->doing, GV_STARTING_MPI) == 0;
+    ledger->ending.code = status < 0 ? GV_F_MPI_SILENT : refused ? GV_F_MPI_APART : GV_F_MPI_DIED;
     if (status < 0)
         GV_SET(ledger->ending.evidence, "hung");
     else if (WIFSIGNALED(status))
