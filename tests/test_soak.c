@@ -87,9 +87,10 @@ START_TEST(one_look_at_a_slow_card_is_no_pass)
     assert_fault(gpuvet(SOAK "--json --set soak.rounds=12"), 10, "speed.below_peers");
 }
 
+static const uint32_t seeds[][3] = {{1, 2, 3}, {2, 1, 3}};
+
 START_TEST(cards_stay_peers_whichever_launch_reports_first)
 {
-    static const uint32_t seeds[2][3] = {{1, 2, 3}, {2, 1, 3}};
     static gv_rounds books;
     static gv_worker worker;
     gv_settings settings;
@@ -175,7 +176,7 @@ SUITE(soak)
     ADD_EACH(the_card_that_turns_bad_is_named_with_its_round, ailments);
     tcase_add_test(cases, a_card_that_cannot_work_is_given_up_at_once);
     tcase_add_test(cases, one_look_at_a_slow_card_is_no_pass);
-    tcase_add_loop_test(cases, cards_stay_peers_whichever_launch_reports_first, 0, 2);
+    ADD_EACH(cards_stay_peers_whichever_launch_reports_first, seeds);
     tcase_add_test(cases, a_killed_soak_keeps_its_evidence);
     tcase_add_test(cases, a_day_of_rounds_takes_no_more_room_than_an_hour);
     ADD_EACH(a_duration_reads_as_typed_or_is_refused, durations);
